@@ -1,0 +1,22 @@
+import { Presets, SingleBar } from 'cli-progress';
+
+export interface Progress {
+  advance(amount?: number): void;
+  stop(): void;
+}
+
+/** A progress bar on standard error; a line every ten seconds when that is not a terminal. */
+export function startProgress(label: string, total: number): Progress {
+  const bar = new SingleBar(
+    {
+      format: '{label} {bar} {percentage}% | {value}/{total} | {eta_formatted} left',
+      stream: process.stderr,
+      barsize: 24,
+      noTTYOutput: true,
+      notTTYSchedule: 10_000,
+    },
+    Presets.shades_classic,
+  );
+  bar.start(total, 0, { label });
+  return { advance: (amount = 1) => bar.increment(amount), stop: () => bar.stop() };
+}
