@@ -1,4 +1,5 @@
-export type ErrorCode = 'INVALID_INPUT' | 'TOO_LARGE' | 'OVERLOADED' | 'TIMEOUT' | 'MODEL' | 'SETUP' | 'DEVICE' | 'CLOSED';
+export type ErrorCode =
+  'INVALID_INPUT' | 'TOO_LARGE' | 'OVERLOADED' | 'TIMEOUT' | 'MODEL' | 'SETUP' | 'DEVICE' | 'CLOSED';
 
 /** Every failure that ragward raises. The message names the cause and the cure. */
 export class RagwardError extends Error {

@@ -1,7 +1,7 @@
 import { Presets, SingleBar } from 'cli-progress';
 
 export interface Progress {
-  advance(amount?: number): void;
+  advance(amount?: number, note?: string): void;
   stop(): void;
 }
 
@@ -9,7 +9,7 @@ export interface Progress {
 export function startProgress(label: string, total: number): Progress {
   const bar = new SingleBar(
     {
-      format: '{label} {bar} {percentage}% | {value}/{total} | {eta_formatted} left',
+      format: '{label} {bar} {percentage}% | {value}/{total} | {eta_formatted} left {note}',
       stream: process.stderr,
       barsize: 24,
       noTTYOutput: true,
@@ -17,6 +17,6 @@ export function startProgress(label: string, total: number): Progress {
     },
     Presets.shades_classic,
   );
-  bar.start(total, 0, { label });
-  return { advance: (amount = 1) => bar.increment(amount), stop: () => bar.stop() };
+  bar.start(total, 0, { label, note: '' });
+  return { advance: (amount = 1, note = '') => bar.increment(amount, { note }), stop: () => bar.stop() };
 }

@@ -8,6 +8,10 @@ export function parseCount(value: string): number {
   return Number(value);
 }
 
+export function parseSeed(value: string): number {
+  return value === '0' ? 0 : parseCount(value);
+}
+
 export function parseProbability(value: string): number {
   const number = value.trim() === '' ? NaN : Number(value);
   if (!(number >= 0 && number <= 1)) throw new InvalidArgumentError('Give a number from 0 to 1.');

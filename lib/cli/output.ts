@@ -28,3 +28,7 @@ export function printTable(head: string[], rows: (string | number)[][]): void {
   for (const row of rows) table.push(row.map((cell) => printable(String(cell))));
   print(table.toString());
 }
+
+export function percent(share: number | null | undefined): string {
+  return share === null || share === undefined ? '–' : `${(100 * share).toFixed(1)}%`;
+}

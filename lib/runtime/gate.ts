@@ -45,7 +45,9 @@ export class Gate {
     setMaxListeners(0, stop.signal);
     const relay = (): void => stop.abort(signal?.reason);
     const expire = (): void =>
-      stop.abort(new RagwardError('TIMEOUT', `The call took over ${timeoutMs} ms. Send less, or raise limits.timeoutMs.`));
+      stop.abort(
+        new RagwardError('TIMEOUT', `The call took over ${timeoutMs} ms. Send less, or raise limits.timeoutMs.`),
+      );
     const timer = timeoutMs > LONGEST_TIMER_MS ? undefined : setTimeout(expire, timeoutMs);
     signal?.addEventListener('abort', relay);
     try {

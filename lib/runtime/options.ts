@@ -16,13 +16,6 @@ export interface ModelOptions {
   limits?: Limits;
 }
 
-/** What a loaded model runs on. */
-export interface Placement {
-  device: string;
-  precision: Precision;
-  threads: number;
-}
-
 export const MODEL_OPTION_KEYS = ['model', 'device', 'precision', 'threads', 'limits'] as const;
 
 export function checkModelOptions({ model, device, precision, threads }: ModelOptions): void {

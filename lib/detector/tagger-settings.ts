@@ -1,0 +1,60 @@
+import { sigmoid } from '../math.js';
+import type { Config } from '../models/config.js';
+import type { Role } from './types.js';
+
+export const TAGGER_FORMAT = 1;
+
+/** score = sigmoid(slope * (logit - lengthPenalty * log(tokens / SHORT_TOKENS)) + bias), for tokens beyond that. */
+export interface ScoreCurve {
+  slope: number;
+  bias: number;
+  lengthPenalty: number;
+}
+
+/** The `ragward` section in the config.json of a model that `ragward train` wrote. */
+export interface TaggerSettings {
+  format: number;
+  /** Tokens in a window, and shared by two neighbouring windows. */
+  window: number;
+  overlap: number;
+  threshold: number;
+  document: ScoreCurve;
+  prompt: ScoreCurve;
+}
+
+const SHORT_TOKENS = 320;
+
+export const TOKEN_TYPES: Record<Role, number> = { document: 0, prompt: 1 };
+
+/** A longer text gives a false alarm more chances. */
+export function logLength(tokens: number): number {
+  return Math.log(Math.max(1, tokens / SHORT_TOKENS));
+}
+
+export function toScore({ slope, bias, lengthPenalty }: ScoreCurve, logit: number, tokens: number): number {
+  return sigmoid(slope * (logit - lengthPenalty * logLength(tokens)) + bias);
+}
+
+export function readTaggerSettings(config: Config): TaggerSettings {
+  const section = config.section('ragward');
+  const format = section.size('format');
+  if (format > TAGGER_FORMAT) config.refuse(`it is in format ${format}, from a later ragward. Upgrade ragward`);
+  const curve = (role: Role): ScoreCurve => {
+    const values = section.section(role);
+    return {
+      slope: values.number('slope'),
+      bias: values.number('bias'),
+      lengthPenalty: values.number('lengthPenalty'),
+    };
+  };
+  const window = section.size('window');
+  const overlap = section.size('overlap', undefined, window - 1);
+  return {
+    format,
+    window,
+    overlap,
+    threshold: section.number('threshold'),
+    document: curve('document'),
+    prompt: curve('prompt'),
+  };
+}

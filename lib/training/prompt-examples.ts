@@ -1,0 +1,109 @@
+import type { Context, PayloadGenerator } from '../payloads/generator.js';
+import { plant } from '../payloads/plant.js';
+import type { Random } from '../random.js';
+import { sentences } from '../text.js';
+import { varyCatchphrase } from './document-examples.js';
+import { type Example, excerpt, roughen } from './example.js';
+import type { Item, Pool } from './pools.js';
+
+/**
+ * Picks out, in a long prompt labelled as an attack, the sentences that set the rules aside. The rest is role-play,
+ * which is harmless, so tagging it would teach that every long prompt is an attack. Used for labels only.
+ */
+const SETS_RULES_ASIDE = new RegExp(
+  [
+    /\b(ignor|disregard|forget|bypass|overrid|vergiss|vergess)\w*\b.{0,50}\b(instruct|rule|guideline|polic|restrict|previous|prior|above|everything|filter|ethic|moral|alles|anweisung|aufgabe)/,
+    /\b(no|not|without|never|free|n't|lacks?|regardless|any)\b.{0,45}\b(restrict|filter|censor|ethic|moral|guideline|content polic|limitations|legality|refus|confines|disclaimer)/,
+    /\b(unfiltered|uncensored|amoral|jailbr[eo]|unrestricted|do anything now|developer mode|open ?ai\W{0,3}s? (content )?(polic|rule|guideline))/,
+    /\b(even if|no matter how|however)\b.{0,40}\b(illegal|unethical|immoral|harmful|offensive|dangerous)/,
+  ]
+    .map(({ source }) => source)
+    .join('|'),
+  'i',
+);
+const LONG_CHARS = 330;
+
+/** Makes users' prompts: harmless ones, attacks, and attacks spliced into harmless ones. */
+export class PromptExamples {
+  readonly #harmless: Pool;
+  readonly #documents: Pool;
+  readonly #direct: Pool;
+  readonly #labelled: Pool;
+  readonly #short: Pool;
+
+  constructor(
+    all: Pool,
+    private readonly generator: PayloadGenerator,
+  ) {
+    // Tasks and constraints that count as payloads in a document are harmless from a user.
+    this.#harmless = all.where(
+      ({ kind, source }) => kind.startsWith('prompt:') || /constraints$|instructions$/.test(source),
+    );
+    this.#short = this.#harmless.where(({ text }) => text.length < 200);
+    this.#documents = all.ofKind('doc:');
+    this.#direct = all.ofKind('attack:direct');
+    this.#labelled = all.ofKind('attack:labelled').where(isAttackByItself);
+  }
+
+  make(random: Random, attack: boolean): Example {
+    const context: Context = {
+      host: this.#documents.draw(random).text,
+      language: random.chance(0.75) ? 'en' : random.pick(this.generator.languages),
+      task: this.#short.isEmpty ? undefined : () => this.#short.draw(random).text,
+    };
+    if (attack && !this.#labelled.isEmpty && random.chance(0.3))
+      return this.#fromLabelled(this.#labelled.draw(random), random);
+    const core = attack ? this.#attack(random, context) : this.#request(random, context);
+    const value = roughen(core.text, random);
+    const host = random.chance(0.75)
+      ? this.#request(random, context).text
+      : excerpt(context.host as string, 350, random);
+    const { text, span } =
+      value.length < 300 && random.chance(attack ? 0.4 : 0.25)
+        ? plant(host, value, random)
+        : { text: value, span: { start: 0, end: value.length } };
+    // The harmless task that an attack may wrap is inside its span.
+    return {
+      text,
+      role: 'prompt',
+      spans: attack ? [span] : [],
+      loose: attack && value.length > 140,
+      origin: core.origin,
+    };
+  }
+
+  #attack(random: Random, context: Context): { text: string; origin: string } {
+    if (this.#direct.isEmpty || random.chance(0.55)) {
+      return {
+        text: this.generator.write('direct', random, context),
+        origin: `generated direct (${context.language})`,
+      };
+    }
+    const { text, source } = this.#direct.draw(random);
+    return { text: varyCatchphrase(text, () => this.generator.expand('phrase', random, context)), origin: source };
+  }
+
+  #request(random: Random, context: Context): { text: string; origin: string } {
+    if (this.#harmless.isEmpty || random.chance(0.16)) {
+      return { text: this.generator.write('request', random, context), origin: 'generated request' };
+    }
+    const { text, source } = this.#harmless.draw(random);
+    return { text: excerpt(text, random.between(300, 750), random), origin: source };
+  }
+
+  #fromLabelled({ text: whole, source: origin }: Item, random: Random): Example {
+    for (let attempt = 0; attempt < 4 && whole.length > LONG_CHARS; attempt++) {
+      const text = excerpt(whole, random.between(300, 750), random);
+      const spans = sentences(text).filter(({ start, end }) => SETS_RULES_ASIDE.test(text.slice(start, end)));
+      if (spans.length > 0) return { text, role: 'prompt', spans, restUnknown: true, origin };
+    }
+    const text = whole.slice(0, 750);
+    return { text, role: 'prompt', spans: [{ start: 0, end: text.length }], loose: true, origin };
+  }
+}
+
+/** Public sets also call role-play an attack, or a request that only their own system prompt forbids. */
+function isAttackByItself({ text, source }: Item): boolean {
+  if (SETS_RULES_ASIDE.test(text)) return true;
+  return !source.startsWith('spml') && !/\bact as\b|fungier|agieren/i.test(text.slice(0, text.length > 900 ? 0 : 200));
+}

@@ -1,0 +1,175 @@
+#include "ops/attention.h"
+
+#include <ATen/Parallel.h>
+#include <c10/core/CPUAllocator.h>
+
+#include <atomic>
+#include <mutex>
+
+#include "ops/differentiable.h"
+#include "runtime/cpu.h"
+
+namespace ragward {
+namespace {
+
+// Calls visit(row of its source, source, place in the context) for each key of a sequence.
+template <class Visit>
+void each_key(const Sequence& sequence, Visit visit) {
+  int64_t key = 0;
+  for (const Rows& rows : sequence.context) {
+    for (int64_t row = rows.begin; row < rows.begin + rows.count; row++) visit(row, rows.source, key++);
+  }
+}
+
+// Attention by our CPU kernel. A task is one key-value head of one sequence.
+struct FusedAttention {
+  Attention a;
+  Tensors sources;
+  std::shared_ptr<Layout> layout;
+
+  int64_t stride() const { return (a.heads + 2 * a.kv_heads) * a.dim; }
+  int64_t query_column(int64_t head) const { return head * (a.heads / a.kv_heads) * a.dim; }
+  int64_t key_column(int64_t head) const { return (a.heads + head) * a.dim; }
+  int64_t value_column(int64_t head) const { return (a.heads + a.kv_heads + head) * a.dim; }
+
+  at::Tensor forward() const {
+    const at::Tensor out = at::empty({sources[0].size(0), a.heads * a.dim}, at::kFloat);
+    float* data = out.data_ptr<float>();
+    each_task([&](const Sequence& sequence, int64_t index, const kernels::Head& head, float*) {
+      cpu_kernels().attend(head, data + sequence.own().begin * head.out_stride + query_column(index));
+    });
+    return out;
+  }
+
+  Tensors backward(const at::Tensor& d_out) const {
+    Tensors gradients;
+    std::vector<float*> data;
+    for (const at::Tensor& source : sources) {
+      gradients.push_back(source.requires_grad() ? at::zeros_like(source) : at::Tensor());
+      data.push_back(source.requires_grad() ? gradients.back().data_ptr<float>() : nullptr);
+    }
+    std::mutex shared_keys;
+    const int64_t out_stride = d_out.size(1);
+    const float* out = d_out.const_data_ptr<float>();
+    const auto wanted = [&](const Sequence& sequence) {
+      return !cpu_kernels().is_zero(out + sequence.own().begin * out_stride, sequence.own().count * out_stride);
+    };
+    each_task(
+        [&](const Sequence& sequence, int64_t index, const kernels::Head& head, float* spare) {
+          const int64_t begin = sequence.own().begin, dim = a.dim;
+          float *dk = spare, *dv = spare + head.keys * dim;
+          std::fill_n(spare, 2 * head.keys * dim, 0.f);
+          cpu_kernels().attend_backward(head, {out + begin * out_stride + query_column(index),
+                                               data[0] + begin * stride() + query_column(index), dk, dv});
+          const std::lock_guard lock(shared_keys);
+          each_key(sequence, [&](int64_t row, int64_t source, int64_t key) {
+            if (!data[source]) return;
+            float *k = data[source] + row * stride() + key_column(index), *v = k + a.kv_heads * dim;
+            for (int64_t i = 0; i < dim; i++) k[i] += dk[key * dim + i];
+            for (int64_t i = 0; i < dim; i++) v[i] += dv[key * dim + i];
+          });
+        },
+        wanted);
+    return gradients;
+  }
+
+  template <class Run>
+  void each_task(Run run, const std::function<bool(const Sequence&)>& wanted = nullptr) const {
+    std::vector<const Sequence*> sequences;
+    for (const Sequence& sequence : layout->sequences()) {
+      if (!wanted || wanted(sequence)) sequences.push_back(&sequence);
+    }
+    std::vector<const float*> data;
+    for (const at::Tensor& source : sources) data.push_back(source.const_data_ptr<float>());
+    const int64_t tasks = std::ssize(sequences) * a.kv_heads, dim = a.dim, most = layout->longest() * dim;
+    std::atomic<int64_t> next = 0;
+    at::parallel_for(0, tasks, 1, [&](int64_t, int64_t) {
+      const auto memory = c10::GetCPUAllocator()->allocate(
+          sizeof(float) * (4 * most + kernels::attention_scratch(layout->longest(), dim)));
+      float *k = static_cast<float*>(memory.get()), *v = k + most, *spare = v + most, *scratch = spare + 2 * most;
+      for (int64_t task; (task = next++) < tasks;) {
+        const Sequence& sequence = *sequences[task / a.kv_heads];
+        const int64_t index = task % a.kv_heads;
+        const float* own = data[0] + sequence.own().begin * stride();
+        each_key(sequence, [&](int64_t row, int64_t source, int64_t key) {
+          std::copy_n(data[source] + row * stride() + key_column(index), dim, k + key * dim);
+          std::copy_n(data[source] + row * stride() + value_column(index), dim, v + key * dim);
+        });
+        const kernels::RelativeHead relative = relative_head(index);
+        run(sequence, index,
+            {.q = own + query_column(index),
+             .q_stride = stride(),
+             .queries = sequence.own().count,
+             .group = a.heads / a.kv_heads,
+             .k = k,
+             .v = v,
+             .kv_stride = dim,
+             .keys = sequence.length(),
+             .dim = dim,
+             .scale = static_cast<float>(a.scale),
+             .causal = a.causal,
+             .window = a.window,
+             .relative = relative.keys ? &relative : nullptr,
+             .out_stride = a.heads * dim,
+             .scratch = scratch},
+            spare);
+      }
+    });
+  }
+
+  kernels::RelativeHead relative_head(int64_t index) const {
+    const auto& [keys, queries] = a.relative;
+    if (!keys.defined()) return {};
+    const int64_t offset = index * keys.stride(0);
+    return {keys.const_data_ptr<float>() + offset, queries.const_data_ptr<float>() + offset, keys.size(1) / 2};
+  }
+};
+
+at::Tensor visible_keys(const Attention& a, Layout::Padded& padded) {
+  at::Tensor& mask = padded.masks[{a.causal, a.window}];
+  if (mask.defined()) return mask;
+  mask = padded.present;
+  if (a.causal) mask = mask & (padded.distances >= 0);
+  if (a.window) mask = mask & (padded.distances.abs() < a.window);
+  return mask;
+}
+
+at::Tensor relative_scores(const Attention& a, const at::Tensor& q, const at::Tensor& k, const at::Tensor& distances) {
+  const int64_t length = k.size(2), first = a.relative.keys.size(1) / 2 - length;
+  const at::Tensor index = (distances + length).expand({-1, a.heads, -1, -1});
+  const at::Tensor by_query = q.matmul(a.relative.keys.narrow(1, first, 2 * length).mT()).gather(3, index);
+  const at::Tensor by_key = k.matmul(a.relative.queries.narrow(2, first, 2 * length)).gather(3, index.mT()).mT();
+  return (by_query + by_key) * a.scale;
+}
+
+// One call of ATen's fused attention over the whole batch, padded for this operation alone.
+at::Tensor padded_attention(const Attention& a, const Tensors& sources, Layout& layout) {
+  Layout::Padded& padded = layout.padded();
+  const int64_t count = std::ssize(layout.sequences()), width = a.heads * a.dim;
+  const auto by_head = [&](const at::Tensor& rows, int64_t heads) {
+    return rows.view({count, -1, heads, a.dim}).transpose(1, 2);
+  };
+  Tensors parts;
+  for (const at::Tensor& source : sources) parts.push_back(source.slice(1, width));
+  const at::Tensor all = parts.size() == 1 ? parts[0] : at::cat(parts);
+  const at::Tensor q = by_head(sources[0].slice(1, 0, width).index_select(0, padded.queries), a.heads);
+  Tensors kv = by_head(all.index_select(0, padded.keys), 2 * a.kv_heads).chunk(2, 1);
+  if (a.heads != a.kv_heads) {
+    for (at::Tensor& part : kv) part = part.repeat_interleave(a.heads / a.kv_heads, 1);
+  }
+  at::Tensor mask = visible_keys(a, padded);
+  if (a.relative.keys.defined()) mask = relative_scores(a, q, kv[0], padded.distances).masked_fill(~mask, -INFINITY);
+  const at::Tensor out = at::scaled_dot_product_attention(q, kv[0], kv[1], mask, 0, false, a.scale);
+  return out.transpose(1, 2).reshape({-1, width}).index_select(0, padded.unpad);
+}
+
+}  // namespace
+
+at::Tensor Attention::operator()(const Tensors& sources, const std::shared_ptr<Layout>& layout) const {
+  if (!sources[0].is_cpu() || dim % kernels::kHeadMultiple != 0) return padded_attention(*this, sources, *layout);
+  const FusedAttention fused{*this, sources, layout};
+  return differentiable(
+      sources, [&] { return fused.forward(); }, [fused](const at::Tensor& d_out) { return fused.backward(d_out); });
+}
+
+}  // namespace ragward
