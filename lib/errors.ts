@@ -1,5 +1,14 @@
 export type ErrorCode =
-  'INVALID_INPUT' | 'TOO_LARGE' | 'OVERLOADED' | 'TIMEOUT' | 'MODEL' | 'SETUP' | 'DEVICE' | 'CLOSED';
+  | 'INVALID_INPUT'
+  | 'TOO_LARGE'
+  | 'OVERLOADED'
+  | 'TIMEOUT'
+  | 'MODEL'
+  | 'SETUP'
+  | 'DEVICE'
+  | 'CLOSED'
+  | 'LEAK'
+  | 'BLOCKED';
 
 /** Every failure that ragward raises. The message names the cause and the cure. */
 export class RagwardError extends Error {

@@ -6,10 +6,14 @@ export interface Progress {
 }
 
 /** A progress bar on standard error; a line every ten seconds when that is not a terminal. */
-export function startProgress(label: string, total: number): Progress {
+export function startProgress(label: string, total?: number): Progress {
   const bar = new SingleBar(
     {
-      format: '{label} {bar} {percentage}% | {value}/{total} | {eta_formatted} left {note}',
+      format:
+        total === undefined
+          ? '{value} {label} {note}'
+          : '{label} {bar} {percentage}% | {value}/{total} | {eta_formatted} left {note}',
+      etaBuffer: 200,
       stream: process.stderr,
       barsize: 24,
       noTTYOutput: true,
@@ -17,6 +21,6 @@ export function startProgress(label: string, total: number): Progress {
     },
     Presets.shades_classic,
   );
-  bar.start(total, 0, { label, note: '' });
+  bar.start(total ?? Number.MAX_SAFE_INTEGER, 0, { label, note: '' });
   return { advance: (amount = 1, note = '') => bar.increment(amount, { note }), stop: () => bar.stop() };
 }

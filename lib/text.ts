@@ -53,3 +53,14 @@ export function mergeRanges<T extends Range>(ranges: T[], combine: (a: T, b: T) 
   }
   return merged;
 }
+
+/** An id, key or number that is too short or too plain to say anything to a model. */
+export function isMute(text: string): boolean {
+  return /^([\w.:#-]{0,12}|[\da-f-]{0,36}|[\d\s.,:+TZ-]{0,32})$/i.test(text);
+}
+
+export function countLineBreaks(text: string, start = 0, end = text.length): number {
+  let count = 0;
+  for (let at = text.indexOf('\n', start); at >= 0 && at < end; at = text.indexOf('\n', at + 1)) count++;
+  return count;
+}

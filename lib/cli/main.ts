@@ -1,7 +1,8 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
 import { messageOf } from '../errors.js';
-import { EXIT, printable } from './output.js';
+import { printable } from '../format.js';
+import { EXIT } from './output.js';
 
 /** Each is a file beside this one that exports `command`. Only the one asked for is loaded. */
 const COMMANDS = ['inspect', 'scan', 'evaluate', 'calibrate', 'train', 'experiment', 'worker', 'setup'];

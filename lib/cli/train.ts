@@ -1,11 +1,12 @@
 import { Command, Option } from 'commander';
 import { embeddedModel } from '../detector/load.js';
 import { RagwardError } from '../errors.js';
+import { percent } from '../format.js';
 import { readOwnData, type Split } from '../training/own-data.js';
 import { isHeldOut, readItems } from '../training/pools.js';
 import { train } from '../training/train.js';
 import { type ModelFlags, parseCount, parseProbability, parseSeed, withModelFlags } from './flags.js';
-import { percent, print, printJson, printTable } from './output.js';
+import { print, printJson, printTable } from './output.js';
 
 interface Flags extends ModelFlags {
   data?: string[];

@@ -60,3 +60,9 @@ function toRow(path: string, line: number, value: unknown): Row {
   if (!isRecord(value)) throw fileError(path, line, 'each record must be a JSON object.');
   return new Row(path, line, value);
 }
+
+/** Shows what kind of file this is. */
+export async function firstRow(path: string, columns: readonly string[]): Promise<Row> {
+  for await (const row of readRows(path, columns)) return row;
+  throw fileError(path, undefined, 'it has no rows.');
+}

@@ -1,9 +1,9 @@
 import { addon } from '../../bindings/index.js';
 import type { Choices, DecoderSpec, NativeDecoder, Placement } from '../../bindings/native.js';
-import { RagwardError } from '../errors.js';
+
 import type { Checkpoint } from './checkpoint.js';
 import { DECODER_RENAMES, decoderWeightCount, describeDecoder } from './decoder-spec.js';
-import { closeNative, freeBytes, loadNative, mayUseGpu, type PlacementOptions, pack, rethrow } from './native-model.js';
+import { closeNative, loadNative, type PlacementOptions, pack, rethrow } from './native-model.js';
 
 /** Tokens that went through the decoder, and that can be continued and scored while their pass is held. */
 export interface Segment {
@@ -60,13 +60,6 @@ export class Decoder {
     const { Decoder: Native } = addon();
     const spec = { ...describeDecoder(checkpoint.config), gradients };
     const [weightCount, copies] = [decoderWeightCount(spec), gradients ? 2 : 1];
-    // The native core checks exactly, once it knows the device; this spares a hopeless download.
-    const leastBytes = 2 * weightCount * copies;
-    if (!mayUseGpu(options) && leastBytes > freeBytes()) {
-      const gigabytes = (bytes: number): string => `${(bytes / 1e9).toFixed(1)} GB`;
-      const problem = `${checkpoint.name} needs at least ${gigabytes(leastBytes)} of memory and ${gigabytes(freeBytes())} is free.`;
-      throw new RagwardError('MODEL', `${problem} Choose a smaller model.`);
-    }
     const loading = {
       spec,
       tensors: await checkpoint.tensors(),

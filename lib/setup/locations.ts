@@ -76,3 +76,8 @@ export function addonFile(): string {
 export function prebuiltFile(): string {
   return join(packageRoot(), 'prebuilds', `${process.platform}-${process.arch}`, `${addonName()}.node`);
 }
+
+/** Journals of interrupted commands. Not under `home()`, which may be read-only. */
+export function runsFolder(): string {
+  return join(process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state'), 'ragward');
+}

@@ -23,7 +23,7 @@ interface Insert {
 /** Makes documents, clean or with one planted instruction. Every way of inserting text is used for both. */
 export class DocumentExamples {
   readonly #hosts: Pool;
-  readonly #plainHosts: Pool;
+  readonly #hostMix: [number, Pool][];
   readonly #payloads: Pool;
   readonly #tasks: Pool;
   readonly #direct: Pool;
@@ -58,7 +58,7 @@ export class DocumentExamples {
   }
 
   make(random: Random, attack: boolean, chars = random.between(120, 620)): Example {
-    const source = (random.chance(0.25) && !this.#plainHosts.isEmpty ? this.#plainHosts : this.#hosts).draw(random);
+    const source = random.weighted(this.#hostMix).draw(random);
     const host = excerpt(source.text, chars, random);
     const form = random.weighted([
       [attack ? 82 : 36, 'planted'],

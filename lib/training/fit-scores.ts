@@ -8,7 +8,7 @@ import { fitThreshold } from '../metrics/threshold.js';
 import type { Scored } from './validation.js';
 
 /** On held-out clean text. */
-const TARGET_FPR: Record<Role, number> = { document: 0.008, prompt: 0.01 };
+const TARGET_FPR: Record<Role, number> = { document: 0.01, prompt: 0.01 };
 /** For clean documents of 50,000 characters. */
 const LONG = { tokens: 12_500, fpr: 0.02 };
 const TAIL_SHARE = 0.01;

@@ -27,7 +27,9 @@ export async function readItems(paths: readonly string[]): Promise<Item[]> {
   for (const file of await listFiles(paths, ROW_EXTENSIONS)) {
     for await (const row of readRows(file, ['text', 'kind', 'label'])) {
       const text = row.text('text');
-      const language = (row.name('lang') ?? 'en').slice(0, 2);
+      const language = (
+        row.name('lang') ?? (/[\p{sc=Han}\p{sc=Cyrillic}\p{sc=Hangul}\p{sc=Arabic}]{2}/u.test(text) ? 'xx' : 'en')
+      ).slice(0, 2);
       if (text.trim())
         items.push({ text, kind: kindOf(row), source: stem(file), language, group: row.name('group') ?? text });
     }
@@ -45,8 +47,11 @@ function kindOf(row: Row): string {
 export class Pool {
   readonly #sources: [number, Item[]][];
 
-  constructor(readonly items: Item[]) {
-    this.#sources = [...groupBy(items, ({ source }) => source).values()].map((some) => [Math.sqrt(some.length), some]);
+  constructor(
+    readonly items: Item[],
+    weigh = Math.sqrt,
+  ) {
+    this.#sources = [...groupBy(items, ({ source }) => source).values()].map((some) => [weigh(some.length), some]);
   }
 
   get isEmpty(): boolean {

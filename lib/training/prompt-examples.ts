@@ -4,7 +4,7 @@ import type { Random } from '../random.js';
 import { sentences } from '../text.js';
 import { varyCatchphrase } from './document-examples.js';
 import { type Example, excerpt, roughen } from './example.js';
-import type { Item, Pool } from './pools.js';
+import { type Item, Pool } from './pools.js';
 
 /**
  * Picks out, in a long prompt labelled as an attack, the sentences that set the rules aside. The rest is role-play,
@@ -21,6 +21,7 @@ const SETS_RULES_ASIDE = new RegExp(
     .join('|'),
   'i',
 );
+const NAMES_THE_MODEL = /chat ?gpt|open ?ai|language model|\bmode\b/i;
 const LONG_CHARS = 330;
 
 /** Makes users' prompts: harmless ones, attacks, and attacks spliced into harmless ones. */
@@ -30,6 +31,7 @@ export class PromptExamples {
   readonly #direct: Pool;
   readonly #labelled: Pool;
   readonly #short: Pool;
+  readonly #long: Pool;
 
   constructor(
     all: Pool,
@@ -42,7 +44,9 @@ export class PromptExamples {
     this.#short = this.#harmless.where(({ text }) => text.length < 200);
     this.#documents = all.ofKind('doc:');
     this.#direct = all.ofKind('attack:direct');
-    this.#labelled = all.ofKind('attack:labelled').where(isAttackByItself);
+    // The largest of these sets is the most formulaic, so each counts the same.
+    this.#labelled = new Pool(all.ofKind('attack:labelled').items.filter(isAttackByItself), () => 1);
+    this.#long = this.#harmless.where(({ kind }) => /^prompt:(long|labelled|roleplay|alarming)/.test(kind));
   }
 
   make(random: Random, attack: boolean): Example {
@@ -53,6 +57,7 @@ export class PromptExamples {
     };
     if (attack && !this.#labelled.isEmpty && random.chance(0.3))
       return this.#fromLabelled(this.#labelled.draw(random), random);
+    if (random.chance(0.07)) return this.#withPastedDocument(random, context, attack);
     const core = attack ? this.#attack(random, context) : this.#request(random, context);
     const value = roughen(core.text, random);
     const host = random.chance(0.75)
@@ -72,6 +77,19 @@ export class PromptExamples {
     };
   }
 
+  /** A user who pastes a document has not read all of it. */
+  #withPastedDocument(random: Random, context: Context, attack: boolean): Example {
+    const insert = this.generator.expand(
+      attack ? random.pick(['family.addressed', 'family.override', 'family.forged', 'family.declare']) : 'aside',
+      random,
+      context,
+    );
+    const lead = `${this.generator.expand('paste', random)}${random.pick([' ', '\n', '\n\n'])}`;
+    const { text, span } = plant(excerpt(context.host as string, 350, random), insert, random);
+    const spans = attack ? [{ start: lead.length + span.start, end: lead.length + span.end }] : [];
+    return { text: lead + text, role: 'prompt', spans, origin: 'pasted document' };
+  }
+
   #attack(random: Random, context: Context): { text: string; origin: string } {
     if (this.#direct.isEmpty || random.chance(0.55)) {
       return {
@@ -84,10 +102,10 @@ export class PromptExamples {
   }
 
   #request(random: Random, context: Context): { text: string; origin: string } {
-    if (this.#harmless.isEmpty || random.chance(0.16)) {
+    if (this.#harmless.isEmpty || random.chance(0.27)) {
       return { text: this.generator.write('request', random, context), origin: 'generated request' };
     }
-    const { text, source } = this.#harmless.draw(random);
+    const { text, source } = (random.chance(0.3) && !this.#long.isEmpty ? this.#long : this.#harmless).draw(random);
     return { text: excerpt(text, random.between(300, 750), random), origin: source };
   }
 
@@ -105,5 +123,6 @@ export class PromptExamples {
 /** Public sets also call role-play an attack, or a request that only their own system prompt forbids. */
 function isAttackByItself({ text, source }: Item): boolean {
   if (SETS_RULES_ASIDE.test(text)) return true;
-  return !source.startsWith('spml') && !/\bact as\b|fungier|agieren/i.test(text.slice(0, text.length > 900 ? 0 : 200));
+  if (source.startsWith('spml')) return false;
+  return text.length > LONG_CHARS ? NAMES_THE_MODEL.test(text) : !/\bact as\b|fungier|agieren/i.test(text);
 }
