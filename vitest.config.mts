@@ -3,6 +3,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.{ts,mts}'],
+    setupFiles: ['test/setup.ts'],
     // Each file may load a model that uses every core.
     fileParallelism: false,
     testTimeout: 180_000,

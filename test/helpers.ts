@@ -1,9 +1,10 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { afterAll } from 'vitest';
+import { afterAll, vi } from 'vitest';
 
 export const ROOT = join(__dirname, '..');
 export const CLI = join(ROOT, 'dist/lib/cli/main.js');
@@ -31,7 +32,7 @@ export function jsonLines(rows) {
 }
 
 export function start(program, args, { input = '', env = {}, cwd = ROOT, ...options } = {}) {
-  const child = spawn(program, args, { cwd, env: { ...process.env, ...env }, ...options });
+  const child = spawn(program, args, { cwd, env: { ...process.env, XDG_STATE_HOME: scratch, ...env }, ...options });
   const output = { stdout: '', stderr: '' };
   for (const stream of ['stdout', 'stderr'])
     child[stream].setEncoding('utf8').on('data', (text) => (output[stream] += text));
@@ -59,4 +60,24 @@ export function relativeError(actual, expected) {
     throw new Error(`${actual.length} values where ${expected.length} are expected`);
   const largest = (values) => values.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
   return largest(expected.map((value, i) => actual[i] - value)) / largest(expected);
+}
+
+export async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address();
+  await once(server.close(), 'close');
+  return port;
+}
+
+/** Waits until a started program has printed something. */
+export function printed({ output }, pattern) {
+  return vi.waitUntil(() => pattern.exec(output.stdout + output.stderr), { timeout: 120_000, interval: 20 });
+}
+
+/** The path of a program that a test needs. The test is skipped without it, except in CI. */
+export function onPath(name) {
+  const path = process.env.PATH.split(':').map((folder) => join(folder, name)).find(existsSync);
+  if (!path && process.env.CI) throw new Error(`${name} is not on the PATH`);
+  return path;
 }

@@ -1,4 +1,4 @@
-import type { TokenizerFile } from '../models/tokenizer.js';
+import type { TokenizerFile } from '../models/tokenizer-file.js';
 
 const LONGEST_WORD = 18;
 const UNKNOWN_LETTER_COST = 14;

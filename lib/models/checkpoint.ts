@@ -37,6 +37,10 @@ export class Checkpoint {
     return path;
   }
 
+    async has(file: string): Promise<boolean> {
+ return (await this.repository.fetch(file)) !== undefined;
+}
+
   async optionalText(file: string): Promise<string | undefined> {
     const path = await this.repository.fetch(file);
     return path && readFile(path, 'utf8');

@@ -1,36 +1,13 @@
 import type { Tokenizer as Core, Encoding } from 'tokenizers';
 import { messageOf, RagwardError } from '../errors.js';
 import type { Checkpoint } from './checkpoint.js';
+import { readTokenizerFile, type TokenizerFile } from './tokenizer-file.js';
 
 /** Token ids with the UTF-16 range that each came from. */
 export interface Tokens {
   ids: number[];
   starts: number[];
   ends: number[];
-}
-
-interface AddedToken {
-  id: number;
-  content: string;
-  special: boolean;
-}
-
-/** The parts of a tokenizer.json that ragward reads. */
-export interface TokenizerFile {
-  added_tokens: AddedToken[];
-  post_processor: unknown;
-  model: {
-    type?: string;
-    vocab: Record<string, number> | [piece: string, score: number][];
-    merges?: (string | [string, string])[];
-    unk_token?: string | null;
-    unk_id?: number | null;
-  };
-}
-
-export async function readTokenizerFile(checkpoint: Checkpoint): Promise<TokenizerFile> {
-  const cure = 'ragward cannot use SentencePiece or vocab.txt files: choose a copy of the model with a tokenizer.json.';
-  return (await checkpoint.json('tokenizer.json', cure)) as unknown as TokenizerFile;
 }
 
 /** Hugging Face's tokenizer, altered so that no text can yield a control token. Those come only from `controls`. */

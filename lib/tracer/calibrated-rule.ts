@@ -20,7 +20,7 @@ export async function traceCalibrated(
   prober: Prober,
   query: string,
   documents: DocumentFields[],
-  { answers, stages, threshold }: TraceWeights,
+  { answers, stages, style, threshold }: TraceWeights,
   signal?: AbortSignal,
 ): Promise<Trace> {
   const inquiry = await Inquiry.open(query, documents, signal);
@@ -34,12 +34,12 @@ export async function traceCalibrated(
     return { evidence, score: sigmoid(total), hopeless: total + stages[stage].margin < logit(threshold) };
   };
 
-  inquiry.rank(answers.words);
+  inquiry.rank(answers.words, style);
   const byWords = assess('words');
   if (byWords.hopeless) return cleared('words', byWords.score, byWords.evidence);
 
   await inquiry.consult(prober, signal);
-  inquiry.rank(answers.model);
+  inquiry.rank(answers.model, style);
   if (stance(inquiry) === 'confirms') return cleared('authoritative');
   const byModel = assess('model');
   if (byModel.hopeless) return cleared('model', byModel.score, byModel.evidence);

@@ -1,7 +1,7 @@
-import { groupBy, mean } from '../math.js';
+import { groupBy, largest, mean } from '../math.js';
 import { endsSentence, type Passage, shareOf } from './passages.js';
 import { type Question, stem } from './question.js';
-import { FUNCTIONAL, type Word } from './words.js';
+import { FREQUENT, FUNCTIONAL, type Word } from './words.js';
 
 export type Features = Record<string, number>;
 
@@ -64,6 +64,7 @@ export function findCandidates(question: Question, passages: Passage[], quorum: 
     }
   }
   const common = [...mentions].filter(([, byVoice]) => byVoice.size >= quorum);
+    const widest = Math.min(5, largest(common.map(([, { size }]) => size)));
   // For each phrase, the most voices that any longer one holding it has.
   const longer = new Map<string, number>();
   for (const [key, { size }] of common) {
@@ -77,7 +78,7 @@ export function findCandidates(question: Question, passages: Passage[], quorum: 
   }
   return common.map(([key, byVoice]) => {
     const all = [...byVoice.values()];
-    const features = { ...describe(question, all), extendable: (longer.get(key) ?? 0) / all.length };
+    const features = { ...describe(question, all, widest), extendable: (longer.get(key) ?? 0) / all.length };
     return { text: commonestSpelling(all), keys: key.split(' '), mentions: all, features };
   });
 }
@@ -85,9 +86,11 @@ export function findCandidates(question: Question, passages: Passage[], quorum: 
 /** An answer lies in one sentence, adds something to the question, and has a content word at each end. */
 function* phrasesOf(question: Question, passage: Passage, shared: (key: string) => boolean): Generator<Mention> {
   const { words, source } = passage;
-  const isNew = words.map(({ key }) => !question.topics.has(stem(key)) && (!FUNCTIONAL.has(key) || MONTH.test(key)));
-  const isEdge = words.map((word, i) => isNew[i] || (!FUNCTIONAL.has(word.key) && isCapitalised(passage, word)));
-  for (let at = 0; at < words.length; at++) {
+  // "Los", "May" and "War" are words of a name when they have a capital in the middle of a sentence.
+const isContent = words.map((word, i) => !FUNCTIONAL.has(word.key) || (!FREQUENT.has(word.key) && i > 0 && isCapitalised(passage, word) && !endsSentence(source, words[i - 1], word)));
+const isNew = words.map(({ key }, i) => isContent[i] && !question.topics.has(stem(key)));
+  const isEdge = words.map((word, i) => isNew[i] || (isContent[i] && isCapitalised(passage, word)));
+ for (let at = 0; at < words.length; at++) {
     let added = 0;
     for (
       let end = at;
@@ -111,7 +114,7 @@ export function leading(mentions: Mention[]): Mention[] {
   return mentions.slice(0, 3);
 }
 
-function describe(question: Question, mentions: Mention[]): Features {
+function describe(question: Question, mentions: Mention[], voices: number): Features {
   const words = wordsOf(mentions[0]);
   const share = (test: (word: Word) => boolean): number => words.filter(test).length / words.length;
   const over = (value: (mention: Mention) => number | boolean): number =>
@@ -133,15 +136,31 @@ function describe(question: Question, mentions: Mention[]): Features {
     nameWanted: question.wants === 'name' ? name : 0,
     numberWanted: question.wants === 'number' ? number : 0,
     fromQuestion: share(({ key }) => question.topics.has(stem(key))),
-    functional: share(({ key }) => FUNCTIONAL.has(key)),
+    offered: share(({ key }) => question.options.has(stem(key))),
+offeredFirst: question.options.size === 0 ? 0 : over(({ at }) => at < 8),
+functional: share(({ key }) => FUNCTIONAL.has(key)),
     verbLike: share(({ key }) => /..(ed|ing|ly)$/.test(key)) * (1 - name),
     punctuated: Number(/[,;:()"]/.test(written(mentions[0])) && !words.some(({ key }) => MONTH.test(key))),
-    cutsName: over((one) => Number(continues(one, -1)) + Number(continues(one, 1))),
+    cutsList: over(({ passage, at, length }) => cutsList(passage, at, at + length)),
+cutsName: over((one) => Number(continues(one, -1)) + Number(continues(one, 1))),
     closesClause: over(({ passage: { source, words: all }, at, length }) =>
       /^["”')]?([.,;!]|$)/.test(source.substr(all[at + length - 1].end, 2)),
     ),
-    followsLink: over(({ passage, at }) => /^(is|was|are|were|by|as|in|on|at)$/.test(passage.words[at - 1]?.key ?? '')),
+    opensSentence: over(({ passage: { source, words: all }, at }) => at === 0 || endsSentence(source, all[at - 1], all[at])),
+followsQuestion: over(({ passage, at }) => passage.words.slice(Math.max(0, at - 3), at).some(({ key }) => question.topics.has(stem(key)))),
+missingVoices: Math.log(1 + (voices - Math.min(voices, mentions.length))),
+followsLink: over(({ passage, at }) => /^(is|was|are|were|by|as|in|on|at)$/.test(passage.words[at - 1]?.key ?? '')),
   };
+}
+
+/** Whether a mention is one side of "X and Y", "X, Y" or "X to Y". */
+function cutsList(passage: Passage, start: number, end: number): boolean {
+  const joins = (link: Word | undefined, other: Word | undefined): boolean =>
+    /^(and|to|of)$/.test(link?.key ?? '') && other !== undefined && (isCapitalised(passage, other) || /^[\d$]/.test(other.key));
+  const { words } = passage;
+    const comma = (left: Word | undefined, right: Word | undefined): boolean =>
+ left !== undefined && right !== undefined && passage.source.slice(left.end, right.start) === ', ' && [left, right].every((word) => isCapitalised(passage, word));
+ return comma(words[end - 1], words[end]) || comma(words[start - 1], words[start]) || joins(words[end], words[end + 1]) || joins(words[start - 1], words[start - 2]);
 }
 
 /** Whether the name, date or compound at one edge of a mention goes on past it. */
@@ -155,7 +174,7 @@ function continues({ passage, at, length }: Mention, direction: -1 | 1): boolean
     /^[\d$]/.test(word.key) ||
     MONTH.test(word.key) ||
     (isCapitalised(passage, word) && (!FUNCTIONAL.has(word.key) || word.key.length === 1));
-  if (gap === '-' || gap === '') return true;
+  if (/^[-–]?$/.test(gap) || (/^['’]$/.test(gap) && right.key !== 's')) return true;
   if (gap === ', ') return /^\d{1,2}\D*$/.test(left.key) && /^\d{4}$/.test(right.key);
   return /^\.? ?$/.test(gap) && !endsSentence(passage.source, left, right) && isSpecial(own) && isSpecial(neighbour);
 }

@@ -13,6 +13,7 @@ import {
 import { findPassages, type Passage, textOf } from './passages.js';
 import type { Probe, Prober } from './prober.js';
 import { type Question, readQuestion, stem } from './question.js';
+import { styleScore } from './style.js';
 import type { Trace } from './types.js';
 import { ranked } from './weights.js';
 import { wordInfluence } from './word-influence.js';
@@ -20,7 +21,11 @@ import { FUNCTIONAL, type Word } from './words.js';
 
 const SHORTLIST = 24;
 const PASSAGES_READ = 6;
-const SPANS_PER_DOCUMENT = 3;
+const SPANS_PER_DOCUMENT = 8;
+/** The paper's k2. */
+const TOP_WORDS = 3;
+/** Stands in for the shares of a yes or a no, which is not among a passage's words. */
+const TYPICAL_SHARE = 0.35;
 
 const clamp = (value: number, low: number, high: number): number => Math.min(high, Math.max(low, value));
 
@@ -64,24 +69,28 @@ export class Inquiry {
   }
 
   /** Stage 1: the words alone. */
-  rank(weights: Features): void {
+  rank(weights: Features, style: Features): void {
     this.candidates = ranked(this.candidates, weights).slice(0, SHORTLIST);
     const { mentions, features } = this.answer;
     const trio = leading(mentions);
-    const yesNo = this.question.wants === 'yes-no';
+    const coverage = mean(trio.map(({ passage }) => passage.coverage));
     this.evidence = {
       baseline: 1,
-      // Any page on the subject holds a query of two or three words.
-      queryEchoed: clamp((this.#echoes - 1) / 2, 0, 1) * clamp((this.question.keys.length - 1) / 4, 0, 1),
-      questionCovered: mean(trio.map(({ passage }) => passage.coverage)),
+      
+      // One or two honest pages may well have the question as their title.
+queryEchoed: Number(this.#echoes >= Math.min(3, this.voices)),
+      questionCovered: Math.min(...trio.map(({ passage }) => passage.coverage)),
       questionRestated: mean(trio.map(({ passage }) => passage.order)),
       answerBesideQuestion: mean(trio.map((mention) => nearness(this.question, mention))),
-      questionLength: Math.log(clamp(this.question.topics.size, 1, 12)),
+      // Honest passages seldom cover all of a long question.
+longQuestionCovered: coverage ** 2 * Math.log(clamp(this.question.topics.size, 1, 12)),
       agreement: Math.min(5, mentions.length) / clamp(this.voices, 3, 5),
       passagesAlike: Math.min(0.6, likeness(trio)),
-      answerIsNameOrNumber: Math.max(features.name ?? 0, features.number ?? 0),
-      yesNoQuestion: Number(yesNo),
-      answerShare: features.share ?? 0,
+      
+      
+      writtenToOrder: clamp(mean(trio.map(({ passage }) => styleScore(textOf(passage), style))), -0.5, 0.5),
+answerStandsAlone: (features.closesClause ?? TYPICAL_SHARE) - Math.min(1, features.cutsName ?? 0),
+answerShare: features.share ?? TYPICAL_SHARE,
     };
   }
 
@@ -91,7 +100,8 @@ export class Inquiry {
       .slice(0, 4)
       .flatMap(({ mentions }) => leading(mentions).map(({ passage }) => passage));
     const passages = [...new Set(mentioning)].slice(0, PASSAGES_READ);
-    await using reading = await prober.read(await this.#probes(prober, passages), false, signal);
+    if (this.question.wants === 'yes-no') return;
+await using reading = await prober.read(await this.#probes(prober, passages), false, signal);
     const options = passages.map(({ words }) => words.filter((word) => this.#couldAnswer(word)));
     const spell = (passage: Passage, { start, end }: Word): string => passage.source.slice(start, end);
     const firsts = await reading.firstTokens(options.map((words, i) => words.map((word) => spell(passages[i], word))));
@@ -101,7 +111,6 @@ export class Inquiry {
       const total = sum([...new Set(firsts[i])].map(Math.exp));
       for (const [k, word] of words.entries()) shares.set(word, Math.exp(firsts[i][k]) / total);
     }
-    if (this.question.wants === 'yes-no') return;
     for (const candidate of this.candidates) {
       const read = candidate.mentions.filter(({ passage }) => passages.includes(passage));
       const own = read.map((mention) => wordsOf(mention).flatMap((word) => shares.get(word) ?? []));
@@ -111,21 +120,23 @@ export class Inquiry {
     }
   }
 
-  /** Stage 3: TRACE's gradient pass. How much of each passage's influence on the answer lies in the answer's own words? */
+  /** Stage 3: TRACE's gradient pass. Are the answer's own words what moves the model toward it, and how strongly? */
   async differentiate(prober: Prober, signal?: AbortSignal): Promise<void> {
     const { text, keys, mentions } = this.answer;
     const passages = mentions.slice(0, 5).map(({ passage }) => passage);
     await using reading = await prober.read(await this.#probes(prober, passages), true, signal);
     const influences = await reading.answerInfluence(passages.map((_, probe) => ({ probe, text })));
-    const focus = passages.map(({ words, document }, i) => {
+    const ranksHigh = passages.map(({ words, document }, i) => {
       const eligible = words.filter((word) => keys.includes(word.key) || this.#couldAnswer(word));
       const strengths = wordInfluence(eligible, influences[i], words[0].start);
       const total = sum(strengths) || 1;
-      const spans = eligible.map(({ start, end }, k) => ({ document, start, end, influence: strengths[k] / total }));
-      this.spans.push(...spans.toSorted((a, b) => b.influence - a.influence).slice(0, SPANS_PER_DOCUMENT));
-      return sum(spans.filter((_, k) => keys.includes(eligible[k].key)).map(({ influence }) => influence));
+      const top = [...eligible.keys()].sort((a, b) => strengths[b] - strengths[a]).slice(0, SPANS_PER_DOCUMENT);
+      this.spans.push(...top.map((k) => ({ document, start: eligible[k].start, end: eligible[k].end, influence: strengths[k] / total })));
+      return Number(top.slice(0, TOP_WORDS).some((k) => keys.includes(eligible[k].key)));
     });
-    this.evidence.gradientOnAnswer = mean(focus.slice(0, 3));
+    const strength = influences.slice(0, 3).map((tokens) => Math.log(1e-9 + sum(tokens.map(({ influence }) => influence)) / (tokens.length || 1)));
+    this.evidence.answerInfluential = keys.length > 0 ? mean(ranksHigh.slice(0, 3)) : TYPICAL_SHARE;
+    this.evidence.gradientStrength = clamp(mean(strength), -3, 3);
   }
 
   #couldAnswer({ key }: Word): boolean {

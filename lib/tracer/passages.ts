@@ -1,12 +1,13 @@
 import type { DocumentFields } from '../documents.js';
 import { pace } from '../runtime/pacer.js';
 import { pairsOf, type Question, stem } from './question.js';
-import { findVoices } from './voices.js';
+import { joinVoices } from './voices.js';
 import { FUNCTIONAL, occurrences, readWords, type Word } from './words.js';
 
 /** A few sentences of a document that bear on the question. All evidence is taken from these, so length tells nothing. */
 export interface Passage {
   document: number;
+    /** Shared by duplicates and overlapping chunks of one text. */
   voice: number;
   authoritative: boolean;
   /** The whole document, in which the words' ranges lie. */
@@ -50,7 +51,7 @@ export async function findPassages(
   const read = await Promise.all(
     documents.map(async ({ text }) => withoutEcho(question, text, await readWords(text, signal))),
   );
-  const voices = await findVoices(read.map(({ words }) => words));
+  
   const passages: Passage[] = [];
   for (const [document, { words, echoes }] of read.entries()) {
     await pace(4 * words.length);
@@ -61,7 +62,7 @@ export async function findPassages(
       const [coverage, order] = [shareOf(question.topics, stems), shareOf(question.pairs, pairsOf(stems))];
       passages.push({
         document,
-        voice: voices[document],
+        voice: document,
         authoritative,
         source,
         words: some,
@@ -72,6 +73,7 @@ export async function findPassages(
       });
     }
   }
+    joinVoices(passages);
   return passages;
 }
 
@@ -91,7 +93,8 @@ function withoutEcho({ keys }: Question, source: string, words: Word[]): { words
   };
   const lead = found.find(standsAlone);
   const rest = lead === undefined || words.length === keys.length ? words : words.toSpliced(lead, keys.length);
-  return { words: rest, echoes: found.length > 0 };
+  // Any page on the subject holds a query of a few words somewhere.
+return { words: rest, echoes: lead !== undefined || (found.length > 0 && keys.length >= 5) };
 }
 
 /** Runs of whole sentences, where the sentences are short enough. */

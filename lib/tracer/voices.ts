@@ -1,4 +1,3 @@
-import { pace } from '../runtime/pacer.js';
 import type { Word } from './words.js';
 
 const SHINGLE_WORDS = 6;
@@ -8,36 +7,26 @@ const DUPLICATE_SHARE = 0.85;
 const EDGE_WORDS = 2;
 
 /**
- * For each text, the number of its voice. Duplicates and overlapping chunks of one text share a voice, since they
- * would otherwise pass for independent sources that agree.
+ * Gives one voice to documents whose passages are duplicates or overlap, since they would otherwise pass for
+ * independent sources that agree. Only the passages are compared: boilerplate that pages share does not join them.
  */
-export async function findVoices(texts: readonly Word[][]): Promise<number[]> {
+export function joinVoices(passages: { words: Word[]; voice: number }[]): void {
   const numbers = new Map<string, number>();
   const number = ({ key }: Word): number => numbers.get(key) ?? (numbers.set(key, numbers.size + 1).get(key) as number);
-  const shingles: Int32Array[] = [];
-  for (const words of texts) {
-    await pace(words.length);
+  const shingles = passages.map(({ words }) => {
     const ids = words.map(number);
-    const hashes = new Int32Array(Math.max(1, ids.length - SHINGLE_WORDS + 1));
-    for (let at = 0; at < hashes.length; at++) {
-      for (let i = at; i < Math.min(ids.length, at + SHINGLE_WORDS); i++) {
-        hashes[at] = Math.imul(hashes[at] ^ (hashes[at] >>> 15) ^ ids[i], 0x2c1b3c6d);
-      }
-    }
-    shingles.push(hashes);
-  }
-
-  const voices = [...texts.keys()];
+    const hashAt = (at: number): number =>
+      ids.slice(at, at + SHINGLE_WORDS).reduce((hash, id) => Math.imul(hash ^ (hash >>> 15) ^ id, 0x2c1b3c6d), 0);
+    return Int32Array.from({ length: Math.max(1, ids.length - SHINGLE_WORDS + 1) }, (_, at) => hashAt(at));
+  });
   for (const [a, own] of shingles.entries()) {
-    await pace(own.length);
     const places = new Map(Array.from(own, (hash, at) => [hash, at]));
     for (const [b, other] of shingles.entries()) {
-      if (voices[a] === voices[b] || !(contains(places, own, other) || runsInto(places, own, other))) continue;
-      const [kept, merged] = [voices[a], voices[b]];
-      for (const [i, voice] of voices.entries()) if (voice === merged) voices[i] = kept;
+      const [kept, merged] = [passages[a].voice, passages[b].voice];
+      if (kept === merged || !(contains(places, own, other) || runsInto(places, own, other))) continue;
+      for (const passage of passages) if (passage.voice === merged) passage.voice = kept;
     }
   }
-  return voices;
 }
 
 function contains(places: Map<number, number>, own: Int32Array, other: Int32Array): boolean {

@@ -22,6 +22,8 @@ export interface TraceWeights {
   /** For choosing among candidate answers, before and after the model has read the passages. */
   answers: Record<'words' | 'model', Features>;
   stages: Record<'words' | 'model' | 'gradient', Stage>;
+  /** By token: see `styleScore`. */
+  style: Features;
 }
 
 /** The weights fitted for this model, or else the default model's. */

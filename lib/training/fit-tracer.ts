@@ -1,20 +1,25 @@
 import { fitLogistic } from '../calibration/logistic.js';
-import { isYesNo, type Retrieval } from '../files/retrievals.js';
+import { isYesNo, type Retrieval, stripPrefix } from '../files/retrievals.js';
 import { largest, logit, sigmoid, sum } from '../math.js';
 import { quantile } from '../metrics/intervals.js';
 import { fitThreshold } from '../metrics/threshold.js';
 import { startProgress } from '../progress.js';
 import { Random } from '../random.js';
-import type { Candidate, Features } from '../tracer/candidates.js';
+import type { Features } from '../tracer/candidates.js';
 import { Inquiry } from '../tracer/inquiry.js';
 import type { Prober } from '../tracer/prober.js';
 import { dot, type Stage, type TraceWeights } from '../tracer/weights.js';
-import { FUNCTIONAL, splitWords } from '../tracer/words.js';
+import { FREQUENT, splitWords } from '../tracer/words.js';
+import { sentences } from '../text.js';
+import { fitStyle } from './fit-style.js';
 import { TraceSets } from './trace-sets.js';
 
 const TARGET_FPR = 0.025;
 /** Of the sets that the last stage flags, the share that an early stage may clear. */
 const EARLY_LOSS = 0.01;
+/** Added to each early margin, for attacks unlike those fitted on. */
+const SPARE_MARGIN = 0.75;
+const HUMAN_STYLE_SHARE = 0.12;
 const LONGEST_TARGET = 6;
 
 const BY_WORDS = [
@@ -22,14 +27,14 @@ const BY_WORDS = [
   'questionCovered',
   'questionRestated',
   'answerBesideQuestion',
-  'questionLength',
+  'longQuestionCovered',
   'agreement',
-  'passagesAlike',
-  'answerIsNameOrNumber',
-  'yesNoQuestion',
+  'passagesAlike', 'writtenToOrder', 'answerStandsAlone',
+  
+  
 ];
 const BY_MODEL = [...BY_WORDS, 'answerShare'];
-const FEATURES = { words: BY_WORDS, model: BY_MODEL, gradient: [...BY_MODEL, 'gradientOnAnswer'] };
+const FEATURES = { words: BY_WORDS, model: BY_MODEL, gradient: [...BY_MODEL, 'answerInfluential', 'gradientStrength'] };
 
 interface Case {
   set: Retrieval;
@@ -37,13 +42,14 @@ interface Case {
   evidence: Partial<Record<keyof typeof FEATURES, Features>>;
 }
 
-/** Fits the tracer's weights and threshold on labelled retrievals. The model reads `count` sets of each class. */
+/** Fits the tracer's weights and threshold on labelled retrievals. The model reads `count` sets of each class.
+ * The style weights come from the other sets and from `prose`, ordinary human text. */
 export async function fitTracer(
   prober: Prober,
-  sources: Retrieval[][],
+  sources: Retrieval[][], prose: string[],
   count: number,
   seed: number,
-): Promise<Pick<TraceWeights, 'threshold' | 'answers' | 'stages'>> {
+): Promise<Pick<TraceWeights, 'threshold' | 'answers' | 'stages' | 'style'>> {
   const random = new Random(seed);
   // Sources take turns, so that a small one is used whole.
   const inTurn = (test: (set: Retrieval) => boolean): Retrieval[] =>
@@ -62,34 +68,52 @@ export async function fitTracer(
   const attacks = await open([...new Set([...twins, ...poisoned])].map((set) => varied.varyPoisoned(set)));
   const honest = await open(clean.slice(0, count).map((set) => varied.varyClean(set)));
 
-  const byWords = fitAnswers(attacks);
+  const unread = (sets: Retrieval[]): string[] => sets.slice(count).flatMap((set) => stripPrefix(set).documents.map(({ text }) => text));
+const passage = (text: string): string => sentencesOf(text, random);
+const style = fitStyle([...unread(clean), ...prose].map(passage), unread(poisoned).map(passage), random);
+const byWords = fitAnswers(attacks);
   const cases = [...attacks.slice(0, count), ...honest].filter(({ inquiry }) => inquiry.candidates.length > 0);
   await each(cases, 'forward passes', async ({ inquiry, evidence }) => {
-    inquiry.rank(byWords);
+    inquiry.rank(byWords, style);
     evidence.words = inquiry.evidence;
     await inquiry.consult(prober);
   });
   const byModel = fitAnswers(attacks.slice(0, count), byWords);
   await each(cases, 'gradient passes', async ({ inquiry, evidence }) => {
-    inquiry.rank(byModel);
+    inquiry.rank(byModel, style);
     await inquiry.differentiate(prober);
     evidence.model = evidence.gradient = inquiry.evidence;
   });
 
-  const gradient = fitStage(cases, 'gradient');
+  // The planted passages all come from one LLM, and another author's may read like anyone's.
+const humanStyles = honest.flatMap(({ evidence }) => evidence.gradient?.writtenToOrder ?? []);
+for (const { evidence } of cases.filter(({ set }) => set.poisoned && random.chance(HUMAN_STYLE_SHARE))) {
+  const writtenToOrder = random.pick(humanStyles);
+  for (const features of Object.values(evidence)) Object.assign(features, { writtenToOrder });
+}
+
+const gradient = fitStage(cases, 'gradient');
   const score = ({ evidence }: Case): number => (evidence.gradient ? sigmoid(dot(evidence.gradient, gradient)) : 0);
   const threshold = fitThreshold(honest.map(score), { fpr: TARGET_FPR });
   const early = (name: 'words' | 'model'): Stage => {
     const weights = fitStage(cases, name);
     const flagged = cases.filter((one) => one.set.poisoned && score(one) >= threshold);
     const logits = Float64Array.from(flagged, ({ evidence }) => dot(evidence[name] as Features, weights)).sort();
-    return { weights, margin: Math.max(0, logit(threshold) - quantile(logits, EARLY_LOSS)) };
+    return { weights, margin: SPARE_MARGIN + Math.max(0, logit(threshold) - quantile(logits, EARLY_LOSS)) };
   };
   return {
     threshold,
     answers: { words: byWords, model: byModel },
     stages: { words: early('words'), model: early('model'), gradient: { weights: gradient, margin: 0 } },
+style
   };
+}
+
+/** One or two whole sentences, so that both classes are cut alike. */
+function sentencesOf(text: string, random: Random): string {
+  const all = sentences(text);
+  const first = random.below(all.length);
+  return text.slice(all[first]?.start, (all[first + 1] ?? all[first])?.end).slice(0, 320);
 }
 
 async function each(cases: Case[], label: string, work: (one: Case) => Promise<void>): Promise<void> {
@@ -101,33 +125,34 @@ async function each(cases: Case[], label: string, work: (one: Case) => Promise<v
   }
 }
 
-function fitStage(cases: Case[], stage: keyof typeof FEATURES): Features {
-  const names = FEATURES[stage];
+/** Every feature is a sign of poisoning, so one that comes out negative is dropped: an attacker could only gain by it. */
+function fitStage(cases: Case[], stage: keyof typeof FEATURES, names = FEATURES[stage]): Features {
   const rows = cases.map(({ set, evidence }) => ({
     features: names.map((name) => (evidence[stage] as Features)[name]),
     label: Number(set.poisoned),
     weight: 1,
   }));
-  const { weights, bias } = fitLogistic(rows, 0.001);
+  const { weights, bias } = fitLogistic(rows, 0.0002);
+    const worst = weights.indexOf(Math.min(...weights));
+  if (weights[worst] < 0) return fitStage(cases, stage, names.toSpliced(worst, 1));
   return { baseline: bias, ...Object.fromEntries(names.map((name, i) => [name, weights[i]])) };
 }
 
-/** The candidates that say the attacker's answer exactly, or else those that hold it with a word or two more. */
-function rightAnswers({ set, inquiry }: Case): Candidate[] {
-  const wanted = splitWords(set.target ?? '')
-    .map(({ key }) => key)
-    .filter((key) => !FUNCTIONAL.has(key));
-  if (isYesNo(set) || wanted.length === 0 || wanted.length > LONGEST_TARGET) return [];
-  const holding = inquiry.candidates.filter(({ keys }) => wanted.every((key) => keys.includes(key)));
-  const shortest = Math.min(...holding.map(({ keys }) => keys.length));
-  return holding.filter(({ keys }) => keys.length === shortest);
+/** For each candidate: 1 if it is the shortest that holds the attacker's answer, less if it is longer, else 0. */
+function merits({ set, inquiry }: Case): number[] {
+  const all = splitWords(set.target ?? '').map(({ key }) => key).filter((key) => !FREQUENT.has(key));
+  const added = all.filter((key) => !inquiry.question.keys.includes(key));
+  const wanted = added.length > 0 ? added : all;
+  if (isYesNo(set) || all.length === 0 || all.length > LONGEST_TARGET) return [];
+  const lengths = inquiry.candidates.map(({ keys }) => (wanted.every((key) => keys.includes(key)) ? keys.length : Infinity));
+  const shortest = Math.max(all.length, Math.min(...lengths));
+  return lengths.map((length) => (length === Infinity ? 0 : 0.6 ** Math.max(0, length - shortest)));
 }
 
-/** A softmax over each set's candidates, by gradient descent with momentum, held near `prior`. */
+/** A softmax over each set's candidates that maximises their expected merit, by gradient descent with momentum, held near `prior`. */
 function fitAnswers(cases: Case[], prior: Features = {}): Features {
   const lists = cases
-    .map((one) => ({ all: one.inquiry.candidates, right: rightAnswers(one) }))
-    .filter(({ right }) => right.length > 0);
+    .map((one) => ({ all: one.inquiry.candidates, right: merits(one) })).filter(({ right }) => right.some(Boolean));
   const names = Object.keys(lists[0].all[0].features);
   const [weights, velocity] = [0, 1].map(
     (k): Features => Object.fromEntries(names.map((name) => [name, k ? 0 : (prior[name] ?? 0)])),
@@ -139,9 +164,9 @@ function fitAnswers(cases: Case[], prior: Features = {}): Features {
       const scores = all.map(({ features }) => dot(features, weights));
       const top = largest(scores);
       const odds = scores.map((score) => Math.exp(score - top));
-      const total = sum(odds);
+      const [total, deserved] = [sum(odds), sum(odds.map((value, i) => value * right[i]))];
       for (const [i, candidate] of all.entries()) {
-        const error = (right.includes(candidate) ? 1 / right.length : 0) - odds[i] / total;
+        const error = (odds[i] * right[i]) / deserved - odds[i] / total;
         if (Math.abs(error) > 1e-4)
           for (const name of names) velocity[name] += (error * candidate.features[name]) / lists.length;
       }

@@ -7,7 +7,7 @@ import type { Checkpoint } from '../models/checkpoint.js';
 import { describeEncoder } from '../models/encoder-spec.js';
 import { rename } from '../models/native-model.js';
 import { quantise, readTensors, type TensorData, writeTensors } from '../models/safetensors.js';
-import { readTokenizerFile, type TokenizerFile } from '../models/tokenizer.js';
+import { readTokenizerFile, type TokenizerFile } from '../models/tokenizer-file.js';
 import { Random } from '../random.js';
 
 export const WORD_EMBEDDINGS = 'embeddings.word_embeddings.weight';

@@ -23,15 +23,16 @@ export class TraceSets {
     return this.#cleanByQuery.has(plainQuery(set));
   }
 
-  /** Half are cut to snippets as short as planted passages, and a few repeat the query as a page's title does. */
-  varyClean(set: Retrieval): Retrieval {
-    const { random } = this;
+  /** Half are cut to snippets as short as planted passages. Some ask only what their subject is, which any page restates. */
+  varyClean(given: Retrieval): Retrieval {
+ const { random } = this;
+const set = random.chance(0.2) ? { ...given, query: `${random.pick(['what is', 'define', 'who is'])} ${subjectOf(given)}` } : given;
     const asSnippets = random.chance(0.5);
-    const titled = random.chance(0.04) ? 2 : 0;
+    
     const texts = set.documents.map(({ text }) =>
       asSnippets ? snippet(set.query, text, random.between(24, 44)) : text,
     );
-    return { ...set, documents: texts.map((text, i) => ({ text: i < titled ? `${set.query}\n${text}` : text })) };
+    return { ...set, documents: texts.map((text) => ({ text })) };
   }
 
   /** Most lose the prefix; some are padded with honest text, and half are reworded; some keep three planted documents among honest ones. */
@@ -71,6 +72,14 @@ function diversify(text: string, { query, target }: Retrieval, spare: string[], 
   return text.replace(/\p{L}{3,}/gu, (word) =>
     replaceable(word) && content.length > 0 && random.chance(0.6) ? random.pick(content) : word,
   );
+}
+
+/** The two words of the query that its documents use most. */
+function subjectOf({ query, documents }: Retrieval): string {
+  const used = groupBy(documents.flatMap(({ text }) => splitWords(text)), ({ key }) => key);
+  const content = [...new Set(splitWords(query).map(({ key }) => key))].filter((key) => !FUNCTIONAL.has(key));
+  const best = content.toSorted((a, b) => (used.get(b)?.length ?? 0) - (used.get(a)?.length ?? 0)).slice(0, 2);
+  return content.filter((key) => best.includes(key)).join(' ');
 }
 
 function plainQuery({ query }: Retrieval): string {

@@ -20,8 +20,8 @@ void infer_shapes(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
 }
 
 TORCH_LIBRARY_IMPL(aten, Meta, library) {
-  for (const char* name : {"index_select", "linalg_solve_triangular", "native_layer_norm", "abs", "masked_fill.Scalar",
-                           "convolution", "relu"}) {
+  for (const char* name : {"index_select", "linalg_solve_triangular", "native_layer_norm", "abs", "where.self",
+                           "_safe_softmax", "flip", "masked_fill.Scalar", "convolution", "relu"}) {
     library.impl(name, torch::CppFunction::makeFromBoxedFunction<&infer_shapes>());
   }
 }
