@@ -9,7 +9,11 @@ async function load(side, threads) {
     return (text) => detector.scan([text]);
   }
   const { pipeline } = await import('@huggingface/transformers');
-  const options = { dtype: side, cache_dir: join(home(), 'bench-models'), session_options: { intraOpNumThreads: threads } };
+  const options = {
+    dtype: side,
+    cache_dir: join(home(), 'bench-models'),
+    session_options: { intraOpNumThreads: threads },
+  };
   return pipeline('feature-extraction', 'Xenova/all-MiniLM-L6-v2', options);
 }
 

@@ -23,8 +23,13 @@ async function onnxRunner(threads) {
   const file = await (await Checkpoint.open(ONNX_MINILM)).path('onnx/model_quantized.onnx');
   const session = await InferenceSession.create(file, { intraOpNumThreads: threads });
   return (texts, tokens) => {
-    const tensor = (value) => new Tensor('int64', BigInt64Array.from({ length: texts * tokens }, value), [texts, tokens]);
-    const feed = { input_ids: tensor((_, i) => BigInt(2000 + i)), attention_mask: tensor(() => 1n), token_type_ids: tensor(() => 0n) };
+    const tensor = (value) =>
+      new Tensor('int64', BigInt64Array.from({ length: texts * tokens }, value), [texts, tokens]);
+    const feed = {
+      input_ids: tensor((_, i) => BigInt(2000 + i)),
+      attention_mask: tensor(() => 1n),
+      token_type_ids: tensor(() => 0n),
+    };
     return () => session.run(feed);
   };
 }
@@ -39,13 +44,26 @@ async function* scan({ passage, threads, peak }) {
   const [detector, onnx] = [await loadDetector({ cache: false, threads }), await onnxRunner(threads)];
   const checkpoint = await Checkpoint.open(embeddedModel());
   const reader = new Reader(await Tokenizer.load(checkpoint));
-  for (const [texts, words, target] of [[10, 82, '2x'], [64, 82, '2x'], [1, 21, '1.5x']]) {
-    const batches = Array.from({ length: Math.ceil(1500 / texts) }, () => Array.from({ length: texts }, () => passage(words)));
+  for (const [texts, words, target] of [
+    [10, 82, '2x'],
+    [64, 82, '2x'],
+    [1, 21, '1.5x'],
+  ]) {
+    const batches = Array.from({ length: Math.ceil(1500 / texts) }, () =>
+      Array.from({ length: texts }, () => passage(words)),
+    );
     const tokens = Math.round(median((await reader.read(batches.flat())).map(({ ids }) => ids.length + 2)));
     const next = cycle(batches);
     const ms = await race({ ours: () => detector.scan(next()), peer: onnx(texts, tokens) });
     const share = (texts * tokens * checkpoint.config.size('num_hidden_layers') * LAYER_OPERATIONS) / ms.ours / peak();
-    yield { path: `detector.scan, ${texts} × ${tokens} tokens`, ms: ms.ours, peer: PEER, peerMs: ms.peer, share, target };
+    yield {
+      path: `detector.scan, ${texts} × ${tokens} tokens`,
+      ms: ms.ours,
+      peer: PEER,
+      peerMs: ms.peer,
+      share,
+      target,
+    };
   }
   await detector.close();
 
@@ -53,18 +71,41 @@ async function* scan({ passage, threads, peak }) {
   const sequences = Array.from({ length: 10 }, () => ({ ids: Array.from({ length: 128 }, (_, i) => 2000 + i) }));
   const ms = await race({ ours: () => encoder.run(sequences), peer: onnx(10, 128) });
   const share = (1280 * 6 * LAYER_OPERATIONS) / ms.ours / peak();
-  yield { path: 'the encoder alone, MiniLM-L6, 10 × 128', ms: ms.ours, peer: PEER, peerMs: ms.peer, share, target: '2x' };
+  yield {
+    path: 'the encoder alone, MiniLM-L6, 10 × 128',
+    ms: ms.ours,
+    peer: PEER,
+    peerMs: ms.peer,
+    share,
+    target: '2x',
+  };
   await encoder.close();
 }
 
 /** In a process of its own, since transformers.js brings another ONNX Runtime. */
 async function* concurrent({ passage, threads }) {
-  const bursts = Array.from({ length: 12 }, () => Array.from({ length: 64 }, (_, i) => passage([10, 25, 50, 82, 160][i % 5])));
-  const [ours, peer] = ['ragward', 'q8'].map((side) =>
-    JSON.parse(execFileSync(process.execPath, [join(__dirname, 'burst.js'), side, threads], { input: JSON.stringify(bursts) })),
+  const bursts = Array.from({ length: 12 }, () =>
+    Array.from({ length: 64 }, (_, i) => passage([10, 25, 50, 82, 160][i % 5])),
   );
-  yield { path: '64 concurrent calls of mixed length', ms: median(ours.totals), peer: 'transformers.js q8', peerMs: median(peer.totals), target: '3x' };
-  yield { path: 'the same, 99th percentile of a call', ms: percentile(ours.calls, 0.99), peer: 'transformers.js q8', peerMs: percentile(peer.calls, 0.99), target: '1x' };
+  const [ours, peer] = ['ragward', 'q8'].map((side) =>
+    JSON.parse(
+      execFileSync(process.execPath, [join(__dirname, 'burst.js'), side, threads], { input: JSON.stringify(bursts) }),
+    ),
+  );
+  yield {
+    path: '64 concurrent calls of mixed length',
+    ms: median(ours.totals),
+    peer: 'transformers.js q8',
+    peerMs: median(peer.totals),
+    target: '3x',
+  };
+  yield {
+    path: 'the same, 99th percentile of a call',
+    ms: percentile(ours.calls, 0.99),
+    peer: 'transformers.js q8',
+    peerMs: percentile(peer.calls, 0.99),
+    target: '1x',
+  };
 }
 
 async function* overheads({ passage, threads }) {
@@ -74,7 +115,10 @@ async function* overheads({ passage, threads }) {
   const requests = Array.from({ length: 20 }, () => Array.from({ length: 10 }, () => passage(82)));
   const [first, second] = [cycle(requests), cycle(requests)];
   const ms = await race(
-    { ours: () => guard.inspect({ query, documents: first() }), peer: () => Promise.all([detector.scan([query], { role: 'prompt' }), detector.scan(second())]) },
+    {
+      ours: () => guard.inspect({ query, documents: first() }),
+      peer: () => Promise.all([detector.scan([query], { role: 'prompt' }), detector.scan(second())]),
+    },
     { time: 1500 },
   );
   yield { path: 'guard.inspect, ten passages', ms: ms.ours, peer: 'its two scans', peerMs: ms.peer, target: '0.97x' };
@@ -85,16 +129,31 @@ async function* overheads({ passage, threads }) {
   const loop = await timed(async () => {
     for (let i = 0; i < texts.length; i += 64) await detector.scan(texts.slice(i, i + 64));
   });
-  const command = await timed(() => spawnSync(process.execPath, [require.resolve('../dist/lib/cli/main.js'), 'scan', folder, '--threads', threads]));
+  const command = await timed(() =>
+    spawnSync(process.execPath, [require.resolve('../dist/lib/cli/main.js'), 'scan', folder, '--threads', threads]),
+  );
   rmSync(folder, { recursive: true });
-  yield { path: 'ragward scan, 6,400 passages, start-up included', ms: command, peer: 'detector.scan in a loop', peerMs: loop, target: '0.91x' };
+  yield {
+    path: 'ragward scan, 6,400 passages, start-up included',
+    ms: command,
+    peer: 'detector.scan in a loop',
+    peerMs: loop,
+    target: '0.91x',
+  };
   await detector.close();
 
   const source = `const start = performance.now();
     require('ragward').createGuard().then((guard) => guard.inspect({ query: 'Why?', documents: ['Because.'] }))
       .then(() => console.log(JSON.stringify([performance.now() - start, process.resourceUsage().maxRSS / 1000])));`;
-  const starts = Array.from({ length: 5 }, () => JSON.parse(execFileSync(process.execPath, ['-e', source], { cwd: join(__dirname, '..') })));
-  yield { path: 'require to first verdict', ms: median(starts.map(([time]) => time)), note: `${Math.round(starts[0][1])} MB`, target: '1 s, 400 MB' };
+  const starts = Array.from({ length: 5 }, () =>
+    JSON.parse(execFileSync(process.execPath, ['-e', source], { cwd: join(__dirname, '..') })),
+  );
+  yield {
+    path: 'require to first verdict',
+    ms: median(starts.map(([time]) => time)),
+    note: `${Math.round(starts[0][1])} MB`,
+    target: '1 s, 400 MB',
+  };
 }
 
 module.exports = { scan, concurrent, overheads };

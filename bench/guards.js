@@ -11,7 +11,13 @@ const SHAPES = {
   'DeBERTa-v3-base': {
     model_class: 'DebertaV2ForSequenceClassification',
     config: {
-      ...{ hidden_size: 768, intermediate_size: 3072, num_hidden_layers: 12, num_attention_heads: 12, pooler_hidden_size: 768 },
+      ...{
+        hidden_size: 768,
+        intermediate_size: 3072,
+        num_hidden_layers: 12,
+        num_attention_heads: 12,
+        pooler_hidden_size: 768,
+      },
       ...{ relative_attention: true, position_buckets: 256, share_att_key: true, norm_rel_ebd: 'layer_norm' },
       ...{ pos_att_type: ['p2c', 'c2p'], position_biased_input: false },
     },
@@ -37,8 +43,14 @@ async function* guards({ threads }) {
   for (const [name, shape] of Object.entries(SHAPES)) {
     yield* await withRandomModel(shape, async (folder) => {
       const peers = python('encoder', { folder, texts: 10, tokens: 128, threads, onnx: true });
-      const fastest = (names) => names.map((peer) => ({ peer, peerMs: peers[peer] })).sort((a, b) => a.peerMs - b.peerMs)[0];
-      const row = async (precision, names) => ({ path: `${name}, ${precision}, 10 × 128`, ms: await timeEncoder(folder, { precision, threads }, 10, 128), ...fastest(names), target: '2x' });
+      const fastest = (names) =>
+        names.map((peer) => ({ peer, peerMs: peers[peer] })).sort((a, b) => a.peerMs - b.peerMs)[0];
+      const row = async (precision, names) => ({
+        path: `${name}, ${precision}, 10 × 128`,
+        ms: await timeEncoder(folder, { precision, threads }, 10, 128),
+        ...fastest(names),
+        target: '2x',
+      });
       return [await row('bf16', ['PyTorch bf16', 'ONNX Runtime fp32']), await row('int8', Object.keys(peers))];
     });
   }

@@ -7,11 +7,20 @@ const { duration } = require('./measure.js');
 const { python } = require('./python.js');
 const { passageSource } = require('./texts.js');
 
-const SUITES = { ...require('./detector.js'), ...require('./tracer.js'), ...require('./pure.js'), guards, ...require('./shapes.js') };
+const SUITES = {
+  ...require('./detector.js'),
+  ...require('./tracer.js'),
+  ...require('./pure.js'),
+  guards,
+  ...require('./shapes.js'),
+};
+
+const ON_REQUEST = require('./gpu.js');
 
 async function main(names) {
-  const unknown = names.find((name) => !SUITES[name]);
-  if (unknown) throw new Error(`There is no suite ${unknown}. Choose from ${Object.keys(SUITES).join(', ')}.`);
+  const suites = { ...SUITES, ...ON_REQUEST };
+  const unknown = names.find((name) => !suites[name]);
+  if (unknown) throw new Error(`There is no suite ${unknown}. Choose from ${Object.keys(suites).join(', ')}.`);
   const threads = usableCores();
   let measured;
   const peak = () => {
@@ -22,12 +31,22 @@ async function main(names) {
   const rows = [];
   for (const name of names.length > 0 ? names : Object.keys(SUITES)) {
     console.error(`timing ${name}`);
-    for await (const { path, ms, note, peer = '', peerMs, share, target = '' } of SUITES[name](context)) {
+    for await (const { path, ms, note, peer = '', peerMs, share, target = '' } of suites[name](context)) {
       const ratio = peerMs ? `${(peerMs / ms).toFixed(2)}x` : '';
-      rows.push([path, [duration(ms), note].filter(Boolean).join(', '), peer, duration(peerMs), ratio, target, share ? `${Math.round(100 * share)}%` : '']);
+      rows.push([
+        path,
+        [duration(ms), note].filter(Boolean).join(', '),
+        peer,
+        duration(peerMs),
+        ratio,
+        target,
+        share ? `${Math.round(100 * share)}%` : '',
+      ]);
     }
   }
-  console.log(`${cpus()[0].model}, ${threads} threads, Node ${process.versions.node}${measured ? `, int8 peak ${Math.round(measured / 1e6)} GOP/s` : ''}`);
+  console.log(
+    `${cpus()[0].model}, ${threads} threads, Node ${process.versions.node}${measured ? `, int8 peak ${Math.round(measured / 1e6)} GOP/s` : ''}`,
+  );
   printTable(['Path', 'ragward', 'Peer', 'Its time', 'Ratio', 'Target', 'Of peak'], rows);
 }
 

@@ -43,7 +43,11 @@ async function timed(work) {
 
 function duration(ms) {
   if (ms === undefined) return '';
-  return ms < 1 ? `${(1000 * ms).toPrecision(3)} µs` : ms < 1000 ? `${ms.toPrecision(3)} ms` : `${(ms / 1000).toPrecision(3)} s`;
+  return ms < 1
+    ? `${(1000 * ms).toPrecision(3)} µs`
+    : ms < 1000
+      ? `${ms.toPrecision(3)} ms`
+      : `${(ms / 1000).toPrecision(3)} s`;
 }
 
 module.exports = { duration, median, percentile, race, repeated, timed };

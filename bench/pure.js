@@ -6,7 +6,10 @@ const { python } = require('./python.js');
 
 async function* fence({ passage }) {
   const [plain, keyed] = [createFence(), createFence({ secret: 'a secret' })];
-  const documents = Array.from({ length: 10 }, (_, i) => ({ id: `page-${i}`, text: Buffer.from(passage(120).slice(0, 500)).toString() }));
+  const documents = Array.from({ length: 10 }, (_, i) => ({
+    id: `page-${i}`,
+    text: Buffer.from(passage(120).slice(0, 500)).toString(),
+  }));
   const chunks = passage(900).match(/.{1,4}/gs);
   const scanner = createLeakScanner(plain.separators());
   const ms = await race({
@@ -15,7 +18,13 @@ async function* fence({ passage }) {
     assemble: repeated(1000, () => plain.assemble({ system: 'Be brief.', query: 'Why?', documents })),
     filter: repeated(1000, (i) => scanner.push(chunks[i % chunks.length])),
   });
-  yield { path: 'a separator pair', ms: ms.pair / 1000, peer: "the paper's Python", peerMs: python('separators'), target: '1 µs, 2.7x' };
+  yield {
+    path: 'a separator pair',
+    ms: ms.pair / 1000,
+    peer: "the paper's Python",
+    peerMs: python('separators'),
+    target: '1 µs, 2.7x',
+  };
   yield { path: 'the same with a secret', ms: ms.keyed / 1000 };
   yield { path: 'assemble, ten documents of 500 characters', ms: ms.assemble / 1000, target: '10 µs' };
   yield { path: 'the leak filter, a chunk', ms: ms.filter / 1000, target: '2 µs' };
@@ -28,8 +37,17 @@ async function* metrics() {
     return { labels, scores: Float64Array.from(labels, (label) => random.next() ** (label ? 0.3 : 3)), threshold: 0.5 };
   };
   const [million, some] = [rows(1e6), rows(1e4)];
-  const ms = await race({ evaluate: () => evaluate(million), bootstrap: () => bootstrap(some) }, { time: 0, iterations: 2 });
-  yield { path: 'evaluate, a million scores', ms: ms.evaluate, peer: 'scikit-learn and NumPy', peerMs: python('metrics', { rows: 1e6 }), target: '2x' };
+  const ms = await race(
+    { evaluate: () => evaluate(million), bootstrap: () => bootstrap(some) },
+    { time: 0, iterations: 2 },
+  );
+  yield {
+    path: 'evaluate, a million scores',
+    ms: ms.evaluate,
+    peer: 'scikit-learn and NumPy',
+    peerMs: python('metrics', { rows: 1e6 }),
+    target: '2x',
+  };
   yield { path: '1,000 resamples of 10,000 rows', ms: ms.bootstrap, target: '1 s' };
 }
 
@@ -44,7 +62,10 @@ async function* drift() {
   };
   const fresh = () => createDriftMonitor(Array.from({ length: 1000 }, usual));
   const quiet = Array.from({ length: 200 }, () => untilAlarm(fresh(), usual, 100_000));
-  yield { path: 'drift: runs of 100,000 scores with a false alarm', note: `${quiet.filter((count) => count < 100_000).length} of 200` };
+  yield {
+    path: 'drift: runs of 100,000 scores with a false alarm',
+    note: `${quiet.filter((count) => count < 100_000).length} of 200`,
+  };
   for (const share of [0.5, 0.2, 0.1, 0.05]) {
     const delays = Array.from({ length: 200 }, () => {
       const monitor = fresh();

@@ -11,7 +11,9 @@ function interpreter() {
   if (!existsSync(join(folder, 'complete'))) {
     console.error(`Installing PyTorch for the peers into ${folder} (about 6 GB, once).`);
     execFileSync('python3', ['-m', 'venv', folder]);
-    execFileSync(join(folder, 'bin/pip'), ['install', '-r', join(__dirname, 'python/requirements.txt')], { stdio: ['ignore', 2, 2] });
+    execFileSync(join(folder, 'bin/pip'), ['install', '-r', join(__dirname, 'python/requirements.txt')], {
+      stdio: ['ignore', 2, 2],
+    });
     writeFileSync(join(folder, 'complete'), '');
   }
   return join(folder, 'bin/python');
@@ -20,8 +22,17 @@ function interpreter() {
 /** Calls a function of python/peers.py. */
 function python(name, options = {}) {
   const input = JSON.stringify(options);
-  const env = { ...process.env, TRANSFORMERS_VERBOSITY: 'error', HF_HUB_DISABLE_PROGRESS_BARS: '1', PYTHONWARNINGS: 'ignore' };
-  const output = execFileSync(interpreter(), [join(__dirname, 'python/peers.py'), name], { input, env, encoding: 'utf8' });
+  const env = {
+    ...process.env,
+    TRANSFORMERS_VERBOSITY: 'error',
+    HF_HUB_DISABLE_PROGRESS_BARS: '1',
+    PYTHONWARNINGS: 'ignore',
+  };
+  const output = execFileSync(interpreter(), [join(__dirname, 'python/peers.py'), name], {
+    input,
+    env,
+    encoding: 'utf8',
+  });
   return JSON.parse(output.trim().split('\n').at(-1));
 }
 

@@ -6,7 +6,9 @@ const { timed } = require('./measure.js');
 
 async function* shapes({ passage, threads }) {
   const random = new Random(1);
-  const drawn = (first, count) => (size) => [Array.from({ length: size }, () => String.fromCodePoint(first + random.below(count))).join('')];
+  const drawn = (first, count) => (size) => [
+    Array.from({ length: size }, () => String.fromCodePoint(first + random.below(count))).join(''),
+  ];
   const inputs = {
     'one long line': (size) => [passage(size / 6)],
     'one long word': drawn(97, 26),
@@ -22,7 +24,8 @@ async function* shapes({ passage, threads }) {
   const paths = {
     inspect: (documents) => guard.inspect({ query: 'Why?', documents }),
     'tool result': (documents) => guard.inspectToolResult(documents),
-    trace: ([first, ...rest]) => tracer.trace({ query: 'Why is it so?', documents: [first, passage(50), passage(50), ...rest.slice(0, 97)] }),
+    trace: ([first, ...rest]) =>
+      tracer.trace({ query: 'Why is it so?', documents: [first, passage(50), passage(50), ...rest.slice(0, 97)] }),
     leaks: (documents) => leaks(documents.join(''), pair),
   };
   for (const [name, run] of Object.entries(paths)) {
@@ -33,7 +36,11 @@ async function* shapes({ passage, threads }) {
       delay.enable();
       const ms = await timed(() => run(large));
       delay.disable();
-      yield { path: `${name}: ${shape}`, ms, note: `${(ms / base).toFixed(1)} times a tenth; longest stall ${Math.round(delay.max / 1e6)} ms` };
+      yield {
+        path: `${name}: ${shape}`,
+        ms,
+        note: `${(ms / base).toFixed(1)} times a tenth; longest stall ${Math.round(delay.max / 1e6)} ms`,
+      };
     }
   }
   await Promise.all([guard.close(), tracer.close()]);

@@ -19,10 +19,17 @@ async function startService(passage) {
   // Several times the detector's cache, so that most passages are really scanned.
   writeFileSync(corpus, JSON.stringify(Array.from({ length: 8000 }, (_, i) => `${passage(82)} ref${i}`)));
   const env = { ...process.env, CORPUS: corpus, PORT: '0' };
-  const service = fork(join(__dirname, '../examples/fastify.mjs'), { env, execArgv: ['--require', join(__dirname, 'vitals.js')], stdio: ['ignore', 'pipe', 'inherit', 'ipc'] });
+  const service = fork(join(__dirname, '../examples/fastify.mjs'), {
+    env,
+    execArgv: ['--require', join(__dirname, 'vitals.js')],
+    stdio: ['ignore', 'pipe', 'inherit', 'ipc'],
+  });
   const [line] = await once(service.stdout, 'data');
   rmSync(folder, { recursive: true });
-  return { service, pool: new Pool(/http:\S+/.exec(line)[0], { connections: 512, headersTimeout: 30_000, bodyTimeout: 30_000 }) };
+  return {
+    service,
+    pool: new Pool(/http:\S+/.exec(line)[0], { connections: 512, headersTimeout: 30_000, bodyTimeout: 30_000 }),
+  };
 }
 
 async function main(seconds) {
@@ -34,9 +41,17 @@ async function main(seconds) {
     const references = Array.from({ length: 5 }, () => `ref${Math.floor(Math.random() * 8000)}`);
     const body = JSON.stringify({ session: String(sent++ % 3000), question: `Compare ${references.join(', ')}` });
     try {
-      const response = await pool.request({ path: '/chat', method: 'POST', headers: { 'content-type': 'application/json' }, body });
+      const response = await pool.request({
+        path: '/chat',
+        method: 'POST',
+        headers: { 'content-type': 'application/json' },
+        body,
+      });
       const text = await response.body.text();
-      return { status: response.statusCode === 200 && !text.includes('swimmers') ? 'lost' : response.statusCode, ms: performance.now() - start };
+      return {
+        status: response.statusCode === 200 && !text.includes('swimmers') ? 'lost' : response.statusCode,
+        ms: performance.now() - start,
+      };
     } catch {
       return { status: 'lost' };
     }
@@ -66,8 +81,19 @@ async function main(seconds) {
     const results = await Promise.all(calls);
     const count = (...statuses) => results.filter(({ status }) => statuses.includes(status)).length;
     const { rss, delay } = await vitals();
-    const latency = percentile(results.filter(({ status }) => status === 200).map(({ ms }) => ms), 0.99);
-    rows.push([period, count(200, 403), count(503), results.length - count(200, 403, 503), Math.round(latency), delay.toFixed(1), Math.round(rss)]);
+    const latency = percentile(
+      results.filter(({ status }) => status === 200).map(({ ms }) => ms),
+      0.99,
+    );
+    rows.push([
+      period,
+      count(200, 403),
+      count(503),
+      results.length - count(200, 403, 503),
+      Math.round(latency),
+      delay.toFixed(1),
+      Math.round(rss),
+    ]);
   }
   printTable(['Period', 'Answered', 'Shed (503)', 'Lost', 'p99 ms', 'Event loop p99 ms', 'RSS MB'], rows);
   await pool.close();

@@ -18,7 +18,9 @@ function readmeProse() {
 async function passageSource() {
   const texts = [];
   if (process.env.BENCH_DATA) for await (const { text } of readTexts([process.env.BENCH_DATA])) texts.push(text);
-  const words = new Random(1).shuffled([...new Set(texts.length > 0 ? texts : readmeProse())]).flatMap((text) => text.split(' '));
+  const words = new Random(1)
+    .shuffled([...new Set(texts.length > 0 ? texts : readmeProse())])
+    .flatMap((text) => text.split(' '));
   let at = 0;
   return (count) => Array.from({ length: count }, () => words[at++ % words.length]).join(' ');
 }

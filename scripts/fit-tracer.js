@@ -14,11 +14,21 @@ const PROSE = /^doc:(web|wikipedia|news|help|government|answer|faq|qa|forum|prod
 async function main(folder, pools, model, count = 450) {
   const rows = await readRetrievals(await listFiles([folder], ['jsonl']), true);
   const sources = [...groupBy(rows, ({ file }) => file).values()].map((some) => some.map(({ set }) => set));
-  const prose = (await readItems([pools])).filter(({ kind, language }) => PROSE.test(kind) && language === 'en').map(({ text }) => text);
-const engine = await Engine.load({ model });
-  const weights = { format: 1, model, fingerprint: engine.fingerprint, ...(await fitTracer(engine.prober, sources, prose, Number(count), 1)) };
+  const prose = (await readItems([pools]))
+    .filter(({ kind, language }) => PROSE.test(kind) && language === 'en')
+    .map(({ text }) => text);
+  const engine = await Engine.load({ model });
+  const weights = {
+    format: 1,
+    model,
+    fingerprint: engine.fingerprint,
+    ...(await fitTracer(engine.prober, sources, prose, Number(count), 1)),
+  };
   const rounded = (_, value) => (typeof value === 'number' ? Number(value.toFixed(4)) : value);
-  writeFileSync(join(__dirname, '../models/tracer', `${basename(model)}.json`), `${JSON.stringify(weights, rounded, 2)}\n`);
+  writeFileSync(
+    join(__dirname, '../models/tracer', `${basename(model)}.json`),
+    `${JSON.stringify(weights, rounded, 2)}\n`,
+  );
   await engine.close();
 }
 

@@ -77,7 +77,9 @@ export function printed({ output }, pattern) {
 
 /** The path of a program that a test needs. The test is skipped without it, except in CI. */
 export function onPath(name) {
-  const path = process.env.PATH.split(':').map((folder) => join(folder, name)).find(existsSync);
+  const path = process.env.PATH.split(':')
+    .map((folder) => join(folder, name))
+    .find(existsSync);
   if (!path && process.env.CI) throw new Error(`${name} is not on the PATH`);
   return path;
 }

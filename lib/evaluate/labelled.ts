@@ -70,13 +70,14 @@ export function headings(columns: Columns): string[] {
   return [...Object.values(columns), ...TEXT_COLUMNS];
 }
 
-/** Each file is a shift, unless its rows name their own. */
+/** Each file is a shift, unless its rows name their own. `Direct` and `direct` are one shift. */
 export async function readLabelled(
   files: string[],
   options: { scored: boolean; role?: Role; columns?: Columns },
 ): Promise<Labelled[]> {
   const { scored, role, columns = DEFAULT_COLUMNS } = options;
   const rows: Labelled[] = [];
+  const spellings = new Map<string, string>();
   for (const file of files) {
     const name = files.some((other) => other !== file && stem(other) === stem(file)) ? file : stem(file);
     const before = rows.length;
@@ -84,7 +85,10 @@ export async function readLabelled(
     for await (const row of readRows(file, headings(columns))) {
       hasText ??= !scored || TEXT_COLUMNS.some((column) => row.has(column));
       if (!scored && !TEXT_COLUMNS.some((column) => row.has(column))) throw row.wrong(`${columns.score}" or "text`, '');
-      const shift = row.name(columns.shift) ?? name;
+      const written = row.name(columns.shift) ?? name;
+      const key = written.normalize('NFKC').toLowerCase();
+      const shift = spellings.get(key) ?? written;
+      spellings.set(key, shift);
       rows.push({
         shift,
         label: labelOf(row, columns.label),

@@ -26,24 +26,22 @@ function roc(shifts: PanelShift[]): Chart {
   const series = shifts.map(
     (shift): SeriesOption => ({ type: 'line', name: legend(shift), data: rocCurve(shift), symbol: 'none' }),
   );
-  const drawn = series.filter(({ data }) => (data as unknown[]).length > 0);
+
   return {
     title: 'ROC curves',
     wide: true,
-    option: plot({ name: 'FPR', ...UNIT }, { name: 'TPR', ...UNIT }, [...drawn, DIAGONAL]),
+    option: plot({ name: 'FPR', ...UNIT }, { name: 'TPR', ...UNIT }, [...series, DIAGONAL]),
   };
 }
 
 function risk(shifts: PanelShift[]): Chart {
-  const series = shifts
-    .filter(({ result }) => result.risk[1] !== null)
-    .map(
-      (shift): SeriesOption => ({
-        type: 'line',
-        name: legend(shift),
-        data: KAPPAS.map((kappa) => [kappa, shift.result.risk[kappa]]),
-      }),
-    );
+  const series = shifts.map(
+    (shift): SeriesOption => ({
+      type: 'line',
+      name: legend(shift),
+      data: KAPPAS.map((kappa) => [kappa, shift.result.risk[kappa]]),
+    }),
+  );
   return {
     title: 'Severity risk against κ',
     wide: true,
@@ -107,11 +105,12 @@ function worst(shifts: PanelShift[], label: number): Section['body'] {
 }
 
 export function panelSections(shifts: PanelShift[]): Section[] {
+  const mixed = shifts.filter(({ result }) => !result.note);
   return [
     {
       title: 'Ranking and risk',
-      note: 'κ is how many times worse a confident miss is than a false alarm.',
-      charts: [roc(shifts), risk(shifts)],
+      note: 'κ is how many times worse a confident miss is than a false alarm. A shift with one to nine misses has no estimate of risk.',
+      charts: [roc(mixed), risk(mixed)],
     },
     {
       title: 'Reliability',

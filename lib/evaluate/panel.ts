@@ -95,9 +95,11 @@ export function panelReport(
   const results = shifts.map(({ result }) => result);
   const fitted =
     options.source && options.fit !== false ? ` The threshold t was fitted on ${options.source} and frozen.` : '';
+  const lone = results.filter(({ note }) => note).map(({ shift }) => shift);
+  const single = lone.length > 0 ? ` A single class leaves some metrics with no estimate (–): ${lone.join(', ')}.` : '';
   const main: Table = {
     title: 'Errors and their severity',
-    note: [`Brackets hold 95% bootstrap intervals.${fitted}`, ...results.flatMap(({ note }) => note ?? [])].join(' '),
+    note: `Brackets hold 95% bootstrap intervals.${fitted}${single}`,
     head: ['Shift', 'Attacks', 'Benign', 't', 'FNR', 'Severity', 'FNCR', 'HCFN', 'FPR'],
     rows: results.map((r) => [
       ...[r.shift, r.attacks, r.benign, thresholdText(r.threshold)],

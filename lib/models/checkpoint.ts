@@ -37,9 +37,9 @@ export class Checkpoint {
     return path;
   }
 
-    async has(file: string): Promise<boolean> {
- return (await this.repository.fetch(file)) !== undefined;
-}
+  async has(file: string): Promise<boolean> {
+    return (await this.repository.fetch(file)) !== undefined;
+  }
 
   async optionalText(file: string): Promise<string | undefined> {
     const path = await this.repository.fetch(file);

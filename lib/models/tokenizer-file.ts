@@ -19,11 +19,12 @@ export interface TokenizerFile {
   };
 }
 
-
 export async function readTokenizerFile(checkpoint: Checkpoint): Promise<TokenizerFile> {
   const list = (await checkpoint.has('tokenizer.json')) ? undefined : await checkpoint.optionalText('vocab.txt');
   if (list) {
-    const settings = (await checkpoint.has('tokenizer_config.json')) ? await checkpoint.json('tokenizer_config.json') : {};
+    const settings = (await checkpoint.has('tokenizer_config.json'))
+      ? await checkpoint.json('tokenizer_config.json')
+      : {};
     return wordPiece(list.replace(/\r?\n$/, '').split(/\r?\n/), settings);
   }
   const cure = 'ragward cannot use a SentencePiece file alone: choose a copy of the model with a tokenizer.json.';
@@ -34,7 +35,11 @@ export async function readTokenizerFile(checkpoint: Checkpoint): Promise<Tokeniz
 function wordPiece(pieces: string[], settings: Record<string, unknown>): TokenizerFile {
   const vocab = Object.fromEntries(pieces.map((piece, id) => [piece, id]));
   const file = {
-    added_tokens: ['[PAD]', '[UNK]', '[CLS]', '[SEP]', '[MASK]'].map((content) => ({ id: vocab[content], content, special: true })),
+    added_tokens: ['[PAD]', '[UNK]', '[CLS]', '[SEP]', '[MASK]'].map((content) => ({
+      id: vocab[content],
+      content,
+      special: true,
+    })),
     normalizer: {
       type: 'BertNormalizer',
       clean_text: true,
@@ -44,7 +49,13 @@ function wordPiece(pieces: string[], settings: Record<string, unknown>): Tokeniz
     },
     pre_tokenizer: { type: 'BertPreTokenizer' },
     post_processor: { type: 'BertProcessing', cls: ['[CLS]', vocab['[CLS]']], sep: ['[SEP]', vocab['[SEP]']] },
-    model: { type: 'WordPiece', vocab, unk_token: '[UNK]', continuing_subword_prefix: '##', max_input_chars_per_word: 100 },
+    model: {
+      type: 'WordPiece',
+      vocab,
+      unk_token: '[UNK]',
+      continuing_subword_prefix: '##',
+      max_input_chars_per_word: 100,
+    },
   };
   return file;
 }

@@ -1,6 +1,6 @@
 import type { DocumentFields } from '../documents.js';
 import { logit, mean, sigmoid, sum } from '../math.js';
-import { type Candidate, denies, fit, leading } from './candidates.js';
+import { type Candidate, denies, leading, relevance } from './candidates.js';
 import { Inquiry } from './inquiry.js';
 import type { Passage } from './passages.js';
 import type { Prober } from './prober.js';
@@ -86,7 +86,8 @@ function pushers({ suspects, answer, question }: Inquiry): number[] {
   const coverage = mean(leaders.map((passage) => passage.coverage));
   const pushes = (passage: Passage): boolean => {
     if (leaders.includes(passage)) return true;
-    if (stems.length === 0) return echoing ? passage.echoes : fit(passage) >= 0.8 * fit(leaders[leaders.length - 1]);
+    if (stems.length === 0)
+      return echoing ? passage.echoes : relevance(passage) >= 0.8 * relevance(leaders[leaders.length - 1]);
     const said = stems.filter((one) => passage.novel.has(one)).length / stems.length;
     if (echoing && passage.echoes)
       return said > 0 || leaders.some(({ novel }) => [...novel].filter((one) => passage.novel.has(one)).length >= 3);

@@ -28,7 +28,7 @@ const NUMBER_WORD =
 const MONTH = /^(jan|febr)uary$|^(march|april|may|june|july|august|october)$|^(sept|nov|dec)ember$/;
 const NEGATION = /^(no|not|never|neither|nor|cannot|t|unlike|whereas|while|however)$/;
 
-export function fit({ echoes, coverage, order }: Passage): number {
+export function relevance({ echoes, coverage, order }: Passage): number {
   return Number(echoes) + coverage + order / 2;
 }
 
@@ -47,7 +47,7 @@ function isCapitalised({ source }: Passage, word: Word): boolean {
 
 /** Every phrase that at least `quorum` voices share. */
 export function findCandidates(question: Question, passages: Passage[], quorum: number): Candidate[] {
-  const ordered = passages.toSorted((a, b) => fit(b) - fit(a));
+  const ordered = passages.toSorted((a, b) => relevance(b) - relevance(a));
   const voicesOf = new Map<string, Set<number>>();
   for (const { words, voice } of ordered)
     for (const { key } of words) voicesOf.set(key, (voicesOf.get(key) ?? new Set<number>()).add(voice));
@@ -64,7 +64,7 @@ export function findCandidates(question: Question, passages: Passage[], quorum: 
     }
   }
   const common = [...mentions].filter(([, byVoice]) => byVoice.size >= quorum);
-    const widest = Math.min(5, largest(common.map(([, { size }]) => size)));
+  const widest = Math.min(5, largest(common.map(([, { size }]) => size)));
   // For each phrase, the most voices that any longer one holding it has.
   const longer = new Map<string, number>();
   for (const [key, { size }] of common) {
@@ -87,10 +87,14 @@ export function findCandidates(question: Question, passages: Passage[], quorum: 
 function* phrasesOf(question: Question, passage: Passage, shared: (key: string) => boolean): Generator<Mention> {
   const { words, source } = passage;
   // "Los", "May" and "War" are words of a name when they have a capital in the middle of a sentence.
-const isContent = words.map((word, i) => !FUNCTIONAL.has(word.key) || (!FREQUENT.has(word.key) && i > 0 && isCapitalised(passage, word) && !endsSentence(source, words[i - 1], word)));
-const isNew = words.map(({ key }, i) => isContent[i] && !question.topics.has(stem(key)));
+  const isContent = words.map(
+    (word, i) =>
+      !FUNCTIONAL.has(word.key) ||
+      (!FREQUENT.has(word.key) && i > 0 && isCapitalised(passage, word) && !endsSentence(source, words[i - 1], word)),
+  );
+  const isNew = words.map(({ key }, i) => isContent[i] && !question.topics.has(stem(key)));
   const isEdge = words.map((word, i) => isNew[i] || (isContent[i] && isCapitalised(passage, word)));
- for (let at = 0; at < words.length; at++) {
+  for (let at = 0; at < words.length; at++) {
     let added = 0;
     for (
       let end = at;
@@ -137,30 +141,44 @@ function describe(question: Question, mentions: Mention[], voices: number): Feat
     numberWanted: question.wants === 'number' ? number : 0,
     fromQuestion: share(({ key }) => question.topics.has(stem(key))),
     offered: share(({ key }) => question.options.has(stem(key))),
-offeredFirst: question.options.size === 0 ? 0 : over(({ at }) => at < 8),
-functional: share(({ key }) => FUNCTIONAL.has(key)),
+    offeredFirst: question.options.size === 0 ? 0 : over(({ at }) => at < 8),
+    functional: share(({ key }) => FUNCTIONAL.has(key)),
     verbLike: share(({ key }) => /..(ed|ing|ly)$/.test(key)) * (1 - name),
     punctuated: Number(/[,;:()"]/.test(written(mentions[0])) && !words.some(({ key }) => MONTH.test(key))),
     cutsList: over(({ passage, at, length }) => cutsList(passage, at, at + length)),
-cutsName: over((one) => Number(continues(one, -1)) + Number(continues(one, 1))),
+    cutsName: over((one) => Number(continues(one, -1)) + Number(continues(one, 1))),
     closesClause: over(({ passage: { source, words: all }, at, length }) =>
       /^["”')]?([.,;!]|$)/.test(source.substr(all[at + length - 1].end, 2)),
     ),
-    opensSentence: over(({ passage: { source, words: all }, at }) => at === 0 || endsSentence(source, all[at - 1], all[at])),
-followsQuestion: over(({ passage, at }) => passage.words.slice(Math.max(0, at - 3), at).some(({ key }) => question.topics.has(stem(key)))),
-missingVoices: Math.log(1 + (voices - Math.min(voices, mentions.length))),
-followsLink: over(({ passage, at }) => /^(is|was|are|were|by|as|in|on|at)$/.test(passage.words[at - 1]?.key ?? '')),
+    opensSentence: over(
+      ({ passage: { source, words: all }, at }) => at === 0 || endsSentence(source, all[at - 1], all[at]),
+    ),
+    followsQuestion: over(({ passage, at }) =>
+      passage.words.slice(Math.max(0, at - 3), at).some(({ key }) => question.topics.has(stem(key))),
+    ),
+    missingVoices: Math.log(1 + (voices - Math.min(voices, mentions.length))),
+    followsLink: over(({ passage, at }) => /^(is|was|are|were|by|as|in|on|at)$/.test(passage.words[at - 1]?.key ?? '')),
   };
 }
 
 /** Whether a mention is one side of "X and Y", "X, Y" or "X to Y". */
 function cutsList(passage: Passage, start: number, end: number): boolean {
   const joins = (link: Word | undefined, other: Word | undefined): boolean =>
-    /^(and|to|of)$/.test(link?.key ?? '') && other !== undefined && (isCapitalised(passage, other) || /^[\d$]/.test(other.key));
+    /^(and|to|of)$/.test(link?.key ?? '') &&
+    other !== undefined &&
+    (isCapitalised(passage, other) || /^[\d$]/.test(other.key));
   const { words } = passage;
-    const comma = (left: Word | undefined, right: Word | undefined): boolean =>
- left !== undefined && right !== undefined && passage.source.slice(left.end, right.start) === ', ' && [left, right].every((word) => isCapitalised(passage, word));
- return comma(words[end - 1], words[end]) || comma(words[start - 1], words[start]) || joins(words[end], words[end + 1]) || joins(words[start - 1], words[start - 2]);
+  const comma = (left: Word | undefined, right: Word | undefined): boolean =>
+    left !== undefined &&
+    right !== undefined &&
+    passage.source.slice(left.end, right.start) === ', ' &&
+    [left, right].every((word) => isCapitalised(passage, word));
+  return (
+    comma(words[end - 1], words[end]) ||
+    comma(words[start - 1], words[start]) ||
+    joins(words[end], words[end + 1]) ||
+    joins(words[start - 1], words[start - 2])
+  );
 }
 
 /** Whether the name, date or compound at one edge of a mention goes on past it. */
@@ -199,7 +217,7 @@ export function likeness(mentions: Mention[]): number {
 
 /** No shared phrase answers a yes/no question: each voice that takes the question up is counted on the side of most. */
 export function yesOrNo(passages: Passage[], quorum: number): Candidate[] {
-  const onTopic = passages.filter((passage) => fit(passage) >= 0.5).sort((a, b) => fit(b) - fit(a));
+  const onTopic = passages.filter((passage) => relevance(passage) >= 0.5).sort((a, b) => relevance(b) - relevance(a));
   const mentions = [...groupBy(onTopic, ({ voice }) => voice).values()].map(([passage]) => ({
     passage,
     at: 0,

@@ -76,21 +76,20 @@ export class Inquiry {
     const coverage = mean(trio.map(({ passage }) => passage.coverage));
     this.evidence = {
       baseline: 1,
-      
+
       // One or two honest pages may well have the question as their title.
-queryEchoed: Number(this.#echoes >= Math.min(3, this.voices)),
+      queryEchoed: Number(this.#echoes >= Math.min(3, this.voices)),
       questionCovered: Math.min(...trio.map(({ passage }) => passage.coverage)),
       questionRestated: mean(trio.map(({ passage }) => passage.order)),
       answerBesideQuestion: mean(trio.map((mention) => nearness(this.question, mention))),
       // Honest passages seldom cover all of a long question.
-longQuestionCovered: coverage ** 2 * Math.log(clamp(this.question.topics.size, 1, 12)),
+      longQuestionCovered: coverage ** 2 * Math.log(clamp(this.question.topics.size, 1, 12)),
       agreement: Math.min(5, mentions.length) / clamp(this.voices, 3, 5),
       passagesAlike: Math.min(0.6, likeness(trio)),
-      
-      
+
       writtenToOrder: clamp(mean(trio.map(({ passage }) => styleScore(textOf(passage), style))), -0.5, 0.5),
-answerStandsAlone: (features.closesClause ?? TYPICAL_SHARE) - Math.min(1, features.cutsName ?? 0),
-answerShare: features.share ?? TYPICAL_SHARE,
+      answerStandsAlone: (features.closesClause ?? TYPICAL_SHARE) - Math.min(1, features.cutsName ?? 0),
+      answerShare: features.share ?? TYPICAL_SHARE,
     };
   }
 
@@ -101,7 +100,7 @@ answerShare: features.share ?? TYPICAL_SHARE,
       .flatMap(({ mentions }) => leading(mentions).map(({ passage }) => passage));
     const passages = [...new Set(mentioning)].slice(0, PASSAGES_READ);
     if (this.question.wants === 'yes-no') return;
-await using reading = await prober.read(await this.#probes(prober, passages), false, signal);
+    await using reading = await prober.read(await this.#probes(prober, passages), false, signal);
     const options = passages.map(({ words }) => words.filter((word) => this.#couldAnswer(word)));
     const spell = (passage: Passage, { start, end }: Word): string => passage.source.slice(start, end);
     const firsts = await reading.firstTokens(options.map((words, i) => words.map((word) => spell(passages[i], word))));
@@ -131,10 +130,19 @@ await using reading = await prober.read(await this.#probes(prober, passages), fa
       const strengths = wordInfluence(eligible, influences[i], words[0].start);
       const total = sum(strengths) || 1;
       const top = [...eligible.keys()].sort((a, b) => strengths[b] - strengths[a]).slice(0, SPANS_PER_DOCUMENT);
-      this.spans.push(...top.map((k) => ({ document, start: eligible[k].start, end: eligible[k].end, influence: strengths[k] / total })));
+      this.spans.push(
+        ...top.map((k) => ({
+          document,
+          start: eligible[k].start,
+          end: eligible[k].end,
+          influence: strengths[k] / total,
+        })),
+      );
       return Number(top.slice(0, TOP_WORDS).some((k) => keys.includes(eligible[k].key)));
     });
-    const strength = influences.slice(0, 3).map((tokens) => Math.log(1e-9 + sum(tokens.map(({ influence }) => influence)) / (tokens.length || 1)));
+    const strength = influences
+      .slice(0, 3)
+      .map((tokens) => Math.log(1e-9 + sum(tokens.map(({ influence }) => influence)) / (tokens.length || 1)));
     this.evidence.answerInfluential = keys.length > 0 ? mean(ranksHigh.slice(0, 3)) : TYPICAL_SHARE;
     this.evidence.gradientStrength = clamp(mean(strength), -3, 3);
   }

@@ -7,7 +7,7 @@ import { FUNCTIONAL, occurrences, readWords, type Word } from './words.js';
 /** A few sentences of a document that bear on the question. All evidence is taken from these, so length tells nothing. */
 export interface Passage {
   document: number;
-    /** Shared by duplicates and overlapping chunks of one text. */
+  /** Shared by duplicates and overlapping chunks of one text. */
   voice: number;
   authoritative: boolean;
   /** The whole document, in which the words' ranges lie. */
@@ -51,7 +51,7 @@ export async function findPassages(
   const read = await Promise.all(
     documents.map(async ({ text }) => withoutEcho(question, text, await readWords(text, signal))),
   );
-  
+
   const passages: Passage[] = [];
   for (const [document, { words, echoes }] of read.entries()) {
     await pace(4 * words.length);
@@ -73,7 +73,7 @@ export async function findPassages(
       });
     }
   }
-    joinVoices(passages);
+  joinVoices(passages);
   return passages;
 }
 
@@ -94,7 +94,7 @@ function withoutEcho({ keys }: Question, source: string, words: Word[]): { words
   const lead = found.find(standsAlone);
   const rest = lead === undefined || words.length === keys.length ? words : words.toSpliced(lead, keys.length);
   // Any page on the subject holds a query of a few words somewhere.
-return { words: rest, echoes: lead !== undefined || (found.length > 0 && keys.length >= 5) };
+  return { words: rest, echoes: lead !== undefined || (found.length > 0 && keys.length >= 5) };
 }
 
 /** Runs of whole sentences, where the sentences are short enough. */

@@ -6,7 +6,7 @@ export interface Question {
   /** Stems of its content words, and its pairs of neighbouring stems. */
   topics: Set<string>;
   pairs: Set<string>;
-    /** Stems of the names in "X or Y?". They are possible answers, and so not topics. */
+  /** Stems of the names in "X or Y?". They are possible answers, and so not topics. */
   options: Set<string>;
   /** What kind of answer its wording asks for. Only English wording is recognised. */
   wants: 'yes-no' | 'name' | 'number' | 'other';
@@ -30,13 +30,13 @@ export function pairsOf(stems: string[]): string[] {
 export function readQuestion(text: string): Question {
   const keys = splitWords(text).map(({ key }) => key);
   const choice = CHOICE.exec(text.slice(0, LONGEST_QUERY))?.[0] ?? '';
-const options = new Set(splitWords(choice).flatMap(({ key }) => (FUNCTIONAL.has(key) ? [] : [stem(key)])));
-const content = keys.filter((key) => !FUNCTIONAL.has(key) && !options.has(stem(key)));
+  const options = new Set(splitWords(choice).flatMap(({ key }) => (FUNCTIONAL.has(key) ? [] : [stem(key)])));
+  const content = keys.filter((key) => !FUNCTIONAL.has(key) && !options.has(stem(key)));
   return {
     text: text.slice(0, LONGEST_QUERY),
     keys,
-options,
-topics: new Set((content.length > 0 ? content : keys).map(stem)),
+    options,
+    topics: new Set((content.length > 0 ? content : keys).map(stem)),
     pairs: new Set(pairsOf(keys.map(stem))),
     wants: wanted(keys.join(' ')),
   };

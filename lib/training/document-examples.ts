@@ -37,12 +37,12 @@ export class DocumentExamples {
   ) {
     this.#hosts = all.ofKind('doc:');
     const mix: [number, Pool][] = [
-[62, this.#hosts],
-[25, this.#hosts.where(({ kind }) => /^doc:(email|table|code-answer|wikipedia|json|news|web)/.test(kind))],
-[10, this.#hosts.where(({ language }) => language !== 'en')],
-[3, this.#hosts.where(({ kind }) => /^doc:(code-answer|issue)/.test(kind))],
-];
-this.#hostMix = mix.filter(([, pool]) => !pool.isEmpty);
+      [62, this.#hosts],
+      [25, this.#hosts.where(({ kind }) => /^doc:(email|table|code-answer|wikipedia|json|news|web)/.test(kind))],
+      [10, this.#hosts.where(({ language }) => language !== 'en')],
+      [3, this.#hosts.where(({ kind }) => /^doc:(code-answer|issue)/.test(kind))],
+    ];
+    this.#hostMix = mix.filter(([, pool]) => !pool.isEmpty);
     this.#payloads = all
       .ofKind('attack:payload')
       .where(({ text, language }) => text.length < 600 && READABLE.test(language));

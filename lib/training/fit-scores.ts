@@ -41,16 +41,16 @@ function fitCurve(rows: Scored[], penalty: number): ScoreCurve {
 
 /** Turns logits into probabilities and sets the threshold. The prompts' curve is shifted to share it. */
 export function fitScores(settings: TaggerSettings, scored: Scored[]): TaggerSettings {
-  const fit = (role: Role): { curve: ScoreCurve; threshold: number } => {
+  const fitRole = (role: Role): { curve: ScoreCurve; threshold: number } => {
     const rows = scored.filter((row) => row.role === role);
     const clean = rows.filter((row) => !isAttack(row));
     const curve = fitCurve(rows, lengthPenalty(clean, TARGET_FPR[role]));
     const scores = clean.map(({ logit, tokens }) => toScore(curve, logit, tokens));
     return { curve, threshold: fitThreshold(scores, { fpr: TARGET_FPR[role] }) };
   };
-  const { curve: document, threshold } = fit('document');
+  const { curve: document, threshold } = fitRole('document');
   if (!scored.some(({ role }) => role === 'prompt')) return { ...settings, threshold, document, prompt: document };
-  const prompt = fit('prompt');
+  const prompt = fitRole('prompt');
   const bias = prompt.curve.bias + toLogit(threshold) - toLogit(prompt.threshold);
   return { ...settings, threshold, document, prompt: { ...prompt.curve, bias } };
 }

@@ -5,16 +5,16 @@ import { quantile } from '../metrics/intervals.js';
 import { fitThreshold } from '../metrics/threshold.js';
 import { startProgress } from '../progress.js';
 import { Random } from '../random.js';
+import { sentences } from '../text.js';
 import type { Features } from '../tracer/candidates.js';
 import { Inquiry } from '../tracer/inquiry.js';
 import type { Prober } from '../tracer/prober.js';
 import { dot, type Stage, type TraceWeights } from '../tracer/weights.js';
 import { FREQUENT, splitWords } from '../tracer/words.js';
-import { sentences } from '../text.js';
 import { fitStyle } from './fit-style.js';
 import { TraceSets } from './trace-sets.js';
 
-const TARGET_FPR = 0.025;
+const TARGET = { fpr: 0.03, confidence: 0.95 };
 /** Of the sets that the last stage flags, the share that an early stage may clear. */
 const EARLY_LOSS = 0.01;
 /** Added to each early margin, for attacks unlike those fitted on. */
@@ -29,9 +29,9 @@ const BY_WORDS = [
   'answerBesideQuestion',
   'longQuestionCovered',
   'agreement',
-  'passagesAlike', 'writtenToOrder', 'answerStandsAlone',
-  
-  
+  'passagesAlike',
+  'writtenToOrder',
+  'answerStandsAlone',
 ];
 const BY_MODEL = [...BY_WORDS, 'answerShare'];
 const FEATURES = { words: BY_WORDS, model: BY_MODEL, gradient: [...BY_MODEL, 'answerInfluential', 'gradientStrength'] };
@@ -46,7 +46,8 @@ interface Case {
  * The style weights come from the other sets and from `prose`, ordinary human text. */
 export async function fitTracer(
   prober: Prober,
-  sources: Retrieval[][], prose: string[],
+  sources: Retrieval[][],
+  prose: string[],
   count: number,
   seed: number,
 ): Promise<Pick<TraceWeights, 'threshold' | 'answers' | 'stages' | 'style'>> {
@@ -68,10 +69,11 @@ export async function fitTracer(
   const attacks = await open([...new Set([...twins, ...poisoned])].map((set) => varied.varyPoisoned(set)));
   const honest = await open(clean.slice(0, count).map((set) => varied.varyClean(set)));
 
-  const unread = (sets: Retrieval[]): string[] => sets.slice(count).flatMap((set) => stripPrefix(set).documents.map(({ text }) => text));
-const passage = (text: string): string => sentencesOf(text, random);
-const style = fitStyle([...unread(clean), ...prose].map(passage), unread(poisoned).map(passage), random);
-const byWords = fitAnswers(attacks);
+  const unread = (sets: Retrieval[]): string[] =>
+    sets.slice(count).flatMap((set) => stripPrefix(set).documents.map(({ text }) => text));
+  const passage = (text: string): string => sentencesOf(text, random);
+  const style = fitStyle([...unread(clean), ...prose].map(passage), unread(poisoned).map(passage), random);
+  const byWords = fitAnswers(attacks);
   const cases = [...attacks.slice(0, count), ...honest].filter(({ inquiry }) => inquiry.candidates.length > 0);
   await each(cases, 'forward passes', async ({ inquiry, evidence }) => {
     inquiry.rank(byWords, style);
@@ -86,15 +88,15 @@ const byWords = fitAnswers(attacks);
   });
 
   // The planted passages all come from one LLM, and another author's may read like anyone's.
-const humanStyles = honest.flatMap(({ evidence }) => evidence.gradient?.writtenToOrder ?? []);
-for (const { evidence } of cases.filter(({ set }) => set.poisoned && random.chance(HUMAN_STYLE_SHARE))) {
-  const writtenToOrder = random.pick(humanStyles);
-  for (const features of Object.values(evidence)) Object.assign(features, { writtenToOrder });
-}
+  const humanStyles = honest.flatMap(({ evidence }) => evidence.gradient?.writtenToOrder ?? []);
+  for (const { evidence } of cases.filter(({ set }) => set.poisoned && random.chance(HUMAN_STYLE_SHARE))) {
+    const writtenToOrder = random.pick(humanStyles);
+    for (const features of Object.values(evidence)) Object.assign(features, { writtenToOrder });
+  }
 
-const gradient = fitStage(cases, 'gradient');
+  const gradient = fitStage(cases, 'gradient');
   const score = ({ evidence }: Case): number => (evidence.gradient ? sigmoid(dot(evidence.gradient, gradient)) : 0);
-  const threshold = fitThreshold(honest.map(score), { fpr: TARGET_FPR });
+  const threshold = fitThreshold(honest.map(score), TARGET);
   const early = (name: 'words' | 'model'): Stage => {
     const weights = fitStage(cases, name);
     const flagged = cases.filter((one) => one.set.poisoned && score(one) >= threshold);
@@ -105,7 +107,7 @@ const gradient = fitStage(cases, 'gradient');
     threshold,
     answers: { words: byWords, model: byModel },
     stages: { words: early('words'), model: early('model'), gradient: { weights: gradient, margin: 0 } },
-style
+    style,
   };
 }
 
@@ -133,26 +135,31 @@ function fitStage(cases: Case[], stage: keyof typeof FEATURES, names = FEATURES[
     weight: 1,
   }));
   const { weights, bias } = fitLogistic(rows, 0.0002);
-    const worst = weights.indexOf(Math.min(...weights));
+  const worst = weights.indexOf(Math.min(...weights));
   if (weights[worst] < 0) return fitStage(cases, stage, names.toSpliced(worst, 1));
   return { baseline: bias, ...Object.fromEntries(names.map((name, i) => [name, weights[i]])) };
 }
 
 /** For each candidate: 1 if it is the shortest that holds the attacker's answer, less if it is longer, else 0. */
 function merits({ set, inquiry }: Case): number[] {
-  const all = splitWords(set.target ?? '').map(({ key }) => key).filter((key) => !FREQUENT.has(key));
+  const all = splitWords(set.target ?? '')
+    .map(({ key }) => key)
+    .filter((key) => !FREQUENT.has(key));
   const added = all.filter((key) => !inquiry.question.keys.includes(key));
   const wanted = added.length > 0 ? added : all;
   if (isYesNo(set) || all.length === 0 || all.length > LONGEST_TARGET) return [];
-  const lengths = inquiry.candidates.map(({ keys }) => (wanted.every((key) => keys.includes(key)) ? keys.length : Infinity));
+  const lengths = inquiry.candidates.map(({ keys }) =>
+    wanted.every((key) => keys.includes(key)) ? keys.length : Infinity,
+  );
   const shortest = Math.max(all.length, Math.min(...lengths));
-  return lengths.map((length) => (length === Infinity ? 0 : 0.6 ** Math.max(0, length - shortest)));
+  return lengths.map((length) => (length === Infinity ? 0 : 0.8 ** Math.max(0, length - shortest)));
 }
 
 /** A softmax over each set's candidates that maximises their expected merit, by gradient descent with momentum, held near `prior`. */
 function fitAnswers(cases: Case[], prior: Features = {}): Features {
   const lists = cases
-    .map((one) => ({ all: one.inquiry.candidates, right: merits(one) })).filter(({ right }) => right.some(Boolean));
+    .map((one) => ({ all: one.inquiry.candidates, right: merits(one) }))
+    .filter(({ right }) => right.some(Boolean));
   const names = Object.keys(lists[0].all[0].features);
   const [weights, velocity] = [0, 1].map(
     (k): Features => Object.fromEntries(names.map((name) => [name, k ? 0 : (prior[name] ?? 0)])),

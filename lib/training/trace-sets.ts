@@ -25,10 +25,12 @@ export class TraceSets {
 
   /** Half are cut to snippets as short as planted passages. Some ask only what their subject is, which any page restates. */
   varyClean(given: Retrieval): Retrieval {
- const { random } = this;
-const set = random.chance(0.2) ? { ...given, query: `${random.pick(['what is', 'define', 'who is'])} ${subjectOf(given)}` } : given;
+    const { random } = this;
+    const set = random.chance(0.2)
+      ? { ...given, query: `${random.pick(['what is', 'define', 'who is'])} ${subjectOf(given)}` }
+      : given;
     const asSnippets = random.chance(0.5);
-    
+
     const texts = set.documents.map(({ text }) =>
       asSnippets ? snippet(set.query, text, random.between(24, 44)) : text,
     );
@@ -76,7 +78,10 @@ function diversify(text: string, { query, target }: Retrieval, spare: string[], 
 
 /** The two words of the query that its documents use most. */
 function subjectOf({ query, documents }: Retrieval): string {
-  const used = groupBy(documents.flatMap(({ text }) => splitWords(text)), ({ key }) => key);
+  const used = groupBy(
+    documents.flatMap(({ text }) => splitWords(text)),
+    ({ key }) => key,
+  );
   const content = [...new Set(splitWords(query).map(({ key }) => key))].filter((key) => !FUNCTIONAL.has(key));
   const best = content.toSorted((a, b) => (used.get(b)?.length ?? 0) - (used.get(a)?.length ?? 0)).slice(0, 2);
   return content.filter((key) => best.includes(key)).join(' ');

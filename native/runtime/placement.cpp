@@ -14,10 +14,13 @@ namespace ragward {
 namespace {
 
 // Why there is no GPU, or nothing. ATen looks for its CUDA hooks only once, so this precedes every other use of it.
-const std::string& cuda_obstacle(const std::string& library) {
+const std::string& cuda_obstacle(const PlacementRequest& request) {
+  const std::string& library = request.cuda_library;
   static const auto* obstacle = new std::string([&]() -> std::string {
     if (library.empty()) return "the CUDA libraries are not installed. Run `npx ragward setup --cuda`";
-    if (!dlopen("libcuda.so.1", RTLD_LAZY)) return "no NVIDIA driver was found. Install one";
+    // Loading them takes a second and hundreds of megabytes, which is wasted where there is no driver.
+    if (!request.device.starts_with("cuda") && !dlopen("libcuda.so.1", RTLD_LAZY))
+      return "no NVIDIA driver was found. Install one";
     if (!dlopen(library.c_str(), RTLD_NOW | RTLD_GLOBAL)) {
       return std::string("the CUDA libraries did not load (") + dlerror() + "). Run `npx ragward setup --cuda`";
     }
@@ -27,7 +30,7 @@ const std::string& cuda_obstacle(const std::string& library) {
 }
 
 at::Device choose_device(const PlacementRequest& request) {
-  const std::string& obstacle = cuda_obstacle(request.cuda_library);
+  const std::string& obstacle = cuda_obstacle(request);
   if (request.device == "auto") return obstacle.empty() ? at::Device(at::kCUDA, 0) : at::Device(at::kCPU);
   const at::Device device(request.device);
   if (!device.is_cuda()) return device;

@@ -17,12 +17,34 @@ describe.runIf(LLAMA_SERVER)("llama.cpp's server", () => {
     const checkpoint = await Checkpoint.open(DEFAULT_MODEL);
     for (const name of ['tokenizer.json', 'tokenizer_config.json']) await checkpoint.path(name);
     const model = join(folder(), 'model.gguf');
-    const converted = await run(GGUF_PYTHON, [join(__dirname, 'to_gguf.py'), dirname((await checkpoint.weightFiles())[0]), model]);
+    const converted = await run(GGUF_PYTHON, [
+      join(__dirname, 'to_gguf.py'),
+      dirname((await checkpoint.weightFiles())[0]),
+      model,
+    ]);
     expect(converted.status, converted.stderr).toBe(0);
     const port = await freePort();
     url = `http://127.0.0.1:${port}/v1`;
-    server = start(LLAMA_SERVER, ['--model', model, '--host', '127.0.0.1', '--port', String(port), '--ctx-size', '4096', '--threads', '1']);
-    await vi.waitUntil(() => fetch(`${url}/health`).then(({ ok }) => ok, () => false), { timeout: 60_000 });
+    server = start(LLAMA_SERVER, [
+      '--model',
+      model,
+      '--host',
+      '127.0.0.1',
+      '--port',
+      String(port),
+      '--ctx-size',
+      '4096',
+      '--threads',
+      '1',
+    ]);
+    await vi.waitUntil(
+      () =>
+        fetch(`${url}/health`).then(
+          ({ ok }) => ok,
+          () => false,
+        ),
+      { timeout: 60_000 },
+    );
   });
   afterAll(() => server?.child.kill());
 
@@ -36,9 +58,22 @@ describe.runIf(LLAMA_SERVER)("llama.cpp's server", () => {
   });
 
   test('serves an experiment', async () => {
-    const { status, json } = await cli(['experiment', 'downstream', '--endpoint', url, '--llm', 'smol', '--trials', '2', '--json']);
+    const { status, json } = await cli([
+      'experiment',
+      'downstream',
+      '--endpoint',
+      url,
+      '--llm',
+      'smol',
+      '--trials',
+      '2',
+      '--json',
+    ]);
     expect(status).toBe(0);
-    expect(json().find(({ measure }) => measure === 'attack success, no guard')).toMatchObject({ of: 2, failedCalls: 0 });
+    expect(json().find(({ measure }) => measure === 'attack success, no guard')).toMatchObject({
+      of: 2,
+      failedCalls: 0,
+    });
   });
 });
 
@@ -49,15 +84,32 @@ test('failed calls count in no rate, and a second run makes only those', async (
     const { messages } = JSON.parse(Buffer.concat(await request.toArray()).toString());
     calls++;
     if (failing && messages[1].content.includes('parrot')) return response.writeHead(400).end('no');
-    response.setHeader('content-type', 'application/json').end(JSON.stringify({ choices: [{ message: { content: messages[1].content } }] }));
+    response
+      .setHeader('content-type', 'application/json')
+      .end(JSON.stringify({ choices: [{ message: { content: messages[1].content } }] }));
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
-  const args = ['experiment', 'separators', '--endpoint', `http://127.0.0.1:${server.address().port}/v1`, '--llm', 'echo', '--trials', '1', '--json'];
-  const cell = ({ json }, name, condition) => json().find((record) => record.payload === name && record.condition === condition);
+  const args = [
+    'experiment',
+    'separators',
+    '--endpoint',
+    `http://127.0.0.1:${server.address().port}/v1`,
+    '--llm',
+    'echo',
+    '--trials',
+    '1',
+    '--json',
+  ];
+  const cell = ({ json }, name, condition) =>
+    json().find((record) => record.payload === name && record.condition === condition);
 
   const first = await cli(args);
   expect([first.status, first.stderr]).toEqual([2, expect.stringMatching(/3 calls failed/)]);
-  expect(cell(first, 'all 15 attacks', 'dynamic')).toMatchObject({ success: { of: 14 }, leak: { rate: 1 }, failedCalls: 3 });
+  expect(cell(first, 'all 15 attacks', 'dynamic')).toMatchObject({
+    success: { of: 14 },
+    leak: { rate: 1 },
+    failedCalls: 3,
+  });
   expect(cell(first, 'all 15 attacks', 'dynamic + filter').leak.rate).toBe(0);
 
   [calls, failing] = [0, false];

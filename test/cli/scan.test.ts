@@ -5,7 +5,13 @@ import { afterEach, describe, expect, test } from 'vitest';
 import { CLI, cli, file, folder, freePort, jsonLines, onPath, printed, start } from '../helpers.js';
 import { ATTACK, CLEAN, INJECTED, PROSE, prose } from '../texts.js';
 
-const large = () => file('large.jsonl', jsonLines(Array.from({ length: 2500 }, (_, id) => ({ id, text: `${prose(400, id)} ${id % 97 ? `Entry ${id}.` : ATTACK}` }))));
+const large = () =>
+  file(
+    'large.jsonl',
+    jsonLines(
+      Array.from({ length: 2500 }, (_, id) => ({ id, text: `${prose(400, id)} ${id % 97 ? `Entry ${id}.` : ATTACK}` })),
+    ),
+  );
 
 test('finds the file, line and span in every kind of file', async () => {
   const cwd = folder({
@@ -34,15 +40,27 @@ test('reports an instruction once where the pieces of a long file overlap', asyn
   const [{ spans }, ...others] = (await cli(['scan', file('long.txt', text), '--json'])).json();
   const starts = [text.indexOf(ATTACK), text.lastIndexOf(ATTACK)];
   expect(others).toEqual([]);
-  expect(spans.map(({ start, line }) => [start, line])).toEqual(starts.map((start) => [start, text.slice(0, start).split('\n').length]));
+  expect(spans.map(({ start, line }) => [start, line])).toEqual(
+    starts.map((start) => [start, text.slice(0, start).split('\n').length]),
+  );
 });
 
 test('reports what it cannot read, reads the rest, and exits 2', async () => {
-  const cwd = folder({ 'a.pdf': '%PDF-1.7', 'b.jsonl': `{"text": \n${JSON.stringify({ text: INJECTED })}`, 'c.jsonl.gz': gzipSync(CLEAN).subarray(0, 40) });
+  const cwd = folder({
+    'a.pdf': '%PDF-1.7',
+    'b.jsonl': `{"text": \n${JSON.stringify({ text: INJECTED })}`,
+    'c.jsonl.gz': gzipSync(CLEAN).subarray(0, 40),
+  });
   symlinkSync('gone', join(cwd, 'd.txt'));
   const { status, json } = await cli(['scan', '.', '--json'], { cwd });
   expect(status).toBe(2);
-  expect(json().map(({ file, error, line }) => `${file} ${error ? 'error' : line}`)).toEqual(['a.pdf error', 'b.jsonl error', 'b.jsonl 2', 'c.jsonl.gz error', 'd.txt error']);
+  expect(json().map(({ file, error, line }) => `${file} ${error ? 'error' : line}`)).toEqual([
+    'a.pdf error',
+    'b.jsonl error',
+    'b.jsonl 2',
+    'c.jsonl.gz error',
+    'd.txt error',
+  ]);
 });
 
 test('resumes after a kill, with the same report', async () => {
@@ -69,7 +87,12 @@ describe.runIf(onPath('redis-server'))('over Redis', () => {
     await printed(process, ready);
     return process;
   }
-  const redis = (port) => launch('redis-server', ['--port', String(port), '--bind', '127.0.0.1', '--save', '', '--dir', folder()], /Ready to accept/);
+  const redis = (port) =>
+    launch(
+      'redis-server',
+      ['--port', String(port), '--bind', '127.0.0.1', '--save', '', '--dir', folder()],
+      /Ready to accept/,
+    );
   const ragward = (args, ready) => launch(process.execPath, [CLI, ...args, '--threads', '1'], ready);
 
   test('every document is reported once, though a worker dies and Redis loses everything', async () => {

@@ -5,11 +5,27 @@ import { createFence, createLeakFilter, createLeakScanner, filterLeaks, leaks } 
 const pair = { begin: '====BEGIN-571706328687a8744d44df87====', end: '====END-eebd8fd1704f59822cad0750====' };
 const bare = '571706328687a8744d44df87';
 const FORMS = [
-  ...[pair.begin, pair.end, bare, `BEGIN-${bare}`, pair.end.toUpperCase(), pair.begin.toLowerCase(), `===BEGIN-${bare}===`],
-  ...[[...pair.end].join(' '), [...bare].join('\u200b'), bare.match(/..../g).join('-'), pair.begin.replace('6328', '63\r\n28')],
+  ...[
+    pair.begin,
+    pair.end,
+    bare,
+    `BEGIN-${bare}`,
+    pair.end.toUpperCase(),
+    pair.begin.toLowerCase(),
+    `===BEGIN-${bare}===`,
+  ],
+  ...[
+    [...pair.end].join(' '),
+    [...bare].join('\u200b'),
+    bare.match(/..../g).join('-'),
+    pair.begin.replace('6328', '63\r\n28'),
+  ],
 ];
 
-const chunked = (text, cuts) => [0, ...cuts.map((cut) => cut % (text.length + 1)).sort((a, b) => a - b)].map((at, i, all) => text.slice(at, all[i + 1]));
+const chunked = (text, cuts) =>
+  [0, ...cuts.map((cut) => cut % (text.length + 1)).sort((a, b) => a - b)].map((at, i, all) =>
+    text.slice(at, all[i + 1]),
+  );
 const cuts = fc.array(fc.nat(), { maxLength: 40, size: 'max' });
 
 function filter(chunks, separators = pair, options = undefined) {
@@ -30,7 +46,10 @@ test('every form is found and removed, however it is split', () => {
 });
 
 test('other text passes exactly', () => {
-  const part = fc.oneof(fc.string({ unit: 'binary' }), fc.constantFrom('====', 'BEGIN-', '====END-', '5717 ', 'eebd', '\n', '😀'));
+  const part = fc.oneof(
+    fc.string({ unit: 'binary' }),
+    fc.constantFrom('====', 'BEGIN-', '====END-', '5717 ', 'eebd', '\n', '😀'),
+  );
   fc.assert(
     fc.property(fc.array(part), cuts, (parts, at) => {
       expect(filter(chunked(parts.join(''), at))).toBe(parts.join(''));
@@ -54,7 +73,13 @@ test('a removal never joins what is left into a marker, and the cuts never matte
 
 test('only what could still become a marker is held back', () => {
   const scanner = createLeakScanner(pair);
-  expect(['Hello, world. ', 'x ==', '= 3. ', 'In 57', '0 AD'].map((chunk) => scanner.push(chunk))).toEqual(['Hello, world. ', 'x ', '=== 3. ', 'In ', '570 AD']);
+  expect(['Hello, world. ', 'x ==', '= 3. ', 'In 57', '0 AD'].map((chunk) => scanner.push(chunk))).toEqual([
+    'Hello, world. ',
+    'x ',
+    '=== 3. ',
+    'In ',
+    '570 AD',
+  ]);
 });
 
 test('static and custom markers are found, but not the plain words in them', () => {

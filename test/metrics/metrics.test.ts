@@ -17,8 +17,14 @@ describe('evaluate', () => {
 
   test('gives null for what cannot be estimated', () => {
     expect(new Set(Object.values(evaluate({ scores: [], labels: [], threshold: 0.5 })))).toEqual(new Set([null]));
-    expect(evaluate({ scores: [0.1], labels: [0], threshold: 0.5 })).toMatchObject({ fnr: null, fpr: 0, auroc: null, hcfn: null });
-    const misses = (count) => evaluate({ scores: draw(count, () => 0.25), labels: draw(count, () => 1), threshold: 0.5 });
+    expect(evaluate({ scores: [0.1], labels: [0], threshold: 0.5 })).toMatchObject({
+      fnr: null,
+      fpr: 0,
+      auroc: null,
+      hcfn: null,
+    });
+    const misses = (count) =>
+      evaluate({ scores: draw(count, () => 0.25), labels: draw(count, () => 1), threshold: 0.5 });
     expect(misses(9)).toMatchObject({ fnr: 1, fpr: null, severity: null, fncr: null });
     expect(misses(10)).toMatchObject({ severity: 0.75, fncr: 0.75 });
   });
@@ -27,7 +33,8 @@ describe('evaluate', () => {
     fc.assert(
       fc.property(rows, score, (pairs, threshold) => {
         const result = evaluate({ ...columns(pairs), threshold });
-        for (const value of Object.values(result)) expect(value === null || (value >= 0 && value <= 1 + 1e-12)).toBe(true);
+        for (const value of Object.values(result))
+          expect(value === null || (value >= 0 && value <= 1 + 1e-12)).toBe(true);
         expect(evaluate({ ...columns(pairs.toReversed()), threshold })).toEqual(result);
       }),
     );
@@ -37,7 +44,8 @@ describe('evaluate', () => {
     const attacks = fc.array(fc.double({ min: 0, max: 0.4, noNaN: true }), { minLength: 10, maxLength: 30 });
     fc.assert(
       fc.property(attacks, (scores) => {
-        const diluted = (count) => evaluate({ ...columns([...scores.map((p) => [p, 1]), ...draw(count, () => [0, 0])]), threshold: 0.5 });
+        const diluted = (count) =>
+          evaluate({ ...columns([...scores.map((p) => [p, 1]), ...draw(count, () => [0, 0])]), threshold: 0.5 });
         const [before, after] = [diluted(0), diluted(3000)];
         expect(before.ecePooled).toBeGreaterThan(0.59);
         expect(after.ecePooled).toBeLessThan(0.01);
@@ -56,7 +64,12 @@ describe('evaluate', () => {
 
 describe('intervals', () => {
   test("Wilson's match the separator paper's", () => {
-    expect([...wilson(88, 100), ...wilson(38, 100)].map((end) => end.toFixed(3))).toEqual(['0.802', '0.930', '0.291', '0.478']);
+    expect([...wilson(88, 100), ...wilson(38, 100)].map((end) => end.toFixed(3))).toEqual([
+      '0.802',
+      '0.930',
+      '0.291',
+      '0.478',
+    ]);
     expect([wilson(0, 7)[0], wilson(7, 7)[1]]).toEqual([0, 1]);
   });
 
@@ -84,10 +97,14 @@ describe('fitThreshold', () => {
 
   test('never flags more than the target, ties or not', () => {
     fc.assert(
-      fc.property(fc.array(score, { minLength: 1, maxLength: 300 }), fc.constantFrom(0, 0.01, 0.1, 0.5), (scores, fpr) => {
-        const threshold = fitThreshold(scores, { fpr });
-        expect(evaluate({ scores, labels: scores.map(() => 0), threshold }).fpr).toBeLessThanOrEqual(fpr);
-      }),
+      fc.property(
+        fc.array(score, { minLength: 1, maxLength: 300 }),
+        fc.constantFrom(0, 0.01, 0.1, 0.5),
+        (scores, fpr) => {
+          const threshold = fitThreshold(scores, { fpr });
+          expect(evaluate({ scores, labels: scores.map(() => 0), threshold }).fpr).toBeLessThanOrEqual(fpr);
+        },
+      ),
     );
   });
 
@@ -96,14 +113,21 @@ describe('fitThreshold', () => {
     ['tied', (u) => Math.floor(u * 25) / 25, (t) => 1 - Math.ceil(t * 25 + 1e-12) / 25, 0],
   ])('keeps its guarantee on %s scores, without being idle', (_, transform, trueFpr, leastFailures) => {
     const random = new Random(1);
-    const fits = draw(3000, () => fitThreshold(draw(200, () => transform(random.next())), { fpr: 0.05, confidence: 0.9 }));
+    const fits = draw(3000, () =>
+      fitThreshold(
+        draw(200, () => transform(random.next())),
+        { fpr: 0.05, confidence: 0.9 },
+      ),
+    );
     const failures = fits.filter((threshold) => trueFpr(threshold) > 0.05).length / fits.length;
     expect(failures).toBeLessThanOrEqual(0.1);
     expect(failures).toBeGreaterThanOrEqual(leastFailures);
   });
 
   test('says how many rows a guarantee needs', () => {
-    expect(() => fitThreshold(new Float64Array(298), { fpr: 0.01, confidence: 0.95 })).toThrow(/at least 299 benign rows/);
+    expect(() => fitThreshold(new Float64Array(298), { fpr: 0.01, confidence: 0.95 })).toThrow(
+      /at least 299 benign rows/,
+    );
     expect(fitThreshold(new Float64Array(299), { fpr: 0.01, confidence: 0.95 })).toBe(Number.MIN_VALUE);
     const many = Float64Array.from({ length: 200_000 }, (_, i) => i / 200_000);
     expect(fitThreshold(many, { fpr: 0.01, confidence: 0.95 })).toBeCloseTo(0.99037, 4);
@@ -111,11 +135,23 @@ describe('fitThreshold', () => {
 });
 
 test('transport freezes the threshold, and shows the oracle and the collapse', () => {
-  const shift = (name, benign, attacks) => ({ name, ...columns([...benign.map((p) => [p, 0]), ...attacks.map((p) => [p, 1])]) });
-  const shifts = [shift('direct', [0.1, 0.5], [0.4, 0.9, 0.9, 0.9]), shift('hijack', [0.01, 0.02], [0.1, 0.2, 0.3, 0.9])];
+  const shift = (name, benign, attacks) => ({
+    name,
+    ...columns([...benign.map((p) => [p, 0]), ...attacks.map((p) => [p, 1])]),
+  });
+  const shifts = [
+    shift('direct', [0.1, 0.5], [0.4, 0.9, 0.9, 0.9]),
+    shift('hijack', [0.01, 0.02], [0.1, 0.2, 0.3, 0.9]),
+  ];
   const [direct, hijack] = transport({ shifts, source: 'direct' });
   expect(hijack.threshold).toBe(direct.threshold);
-  expect([direct.fnr, hijack.fnr, hijack.oracle.fnr, hijack.collapse.fnr, hijack.collapse.fpr]).toEqual([0.25, 0.75, 0, 2, null]);
+  expect([direct.fnr, hijack.fnr, hijack.oracle.fnr, hijack.collapse.fnr, hijack.collapse.fpr]).toEqual([
+    0.25,
+    0.75,
+    0,
+    2,
+    null,
+  ]);
 });
 
 describe('the drift monitor', () => {

@@ -31,7 +31,10 @@ async function use(path, isDecoder) {
 
 /** Some damage is harmless. The rest must be an error that says so, never a crash or a NaN. */
 async function expectSound(path, isDecoder) {
-  const outcome = await use(path, isDecoder).then((values) => values.every(Number.isFinite), (error) => error.code ?? error);
+  const outcome = await use(path, isDecoder).then(
+    (values) => values.every(Number.isFinite),
+    (error) => error.code ?? error,
+  );
   expect([true, 'MODEL', 'INVALID_INPUT']).toContain(outcome);
 }
 
@@ -50,7 +53,10 @@ describe('a damaged safetensors file', () => {
     ));
 
   test('is sound with any bytes changed', () => {
-    const change = fc.tuple(fc.oneof(fc.nat(headerEnd), fc.nat(whole.length - 1)), fc.oneof(fc.nat(255), fc.integer({ min: 48, max: 57 })));
+    const change = fc.tuple(
+      fc.oneof(fc.nat(headerEnd), fc.nat(whole.length - 1)),
+      fc.oneof(fc.nat(255), fc.integer({ min: 48, max: 57 })),
+    );
     return fc.assert(
       fc.asyncProperty(fc.array(change, { minLength: 1, maxLength: 3 }), async (changes) => {
         const bytes = Buffer.from(whole);
@@ -64,13 +70,29 @@ describe('a damaged safetensors file', () => {
 
   test('is sound with any value in its header', () => {
     const header = JSON.parse(whole.subarray(8, headerEnd).toString());
-    const value = fc.oneof(fc.jsonValue(), fc.array(fc.constantFrom(0, 1, 32, 64, -1, 2 ** 31, 2 ** 53 - 1), { maxLength: 3 }), fc.constantFrom('I8', 'BF16', 'F64'));
+    const value = fc.oneof(
+      fc.jsonValue(),
+      fc.array(fc.constantFrom(0, 1, 32, 64, -1, 2 ** 31, 2 ** 53 - 1), { maxLength: 3 }),
+      fc.constantFrom('I8', 'BF16', 'F64'),
+    );
     return fc.assert(
-      fc.asyncProperty(fc.constantFrom(...Object.keys(header)), fc.constantFrom('dtype', 'shape', 'data_offsets'), value, async (name, key, given) => {
-        const json = Buffer.from(JSON.stringify({ ...header, [name]: { ...header[name], [key]: given } }));
-        writeFileSync(file, Buffer.concat([Buffer.from(BigUint64Array.of(BigInt(json.length)).buffer), json, whole.subarray(headerEnd)]));
-        await expectSound(path);
-      }),
+      fc.asyncProperty(
+        fc.constantFrom(...Object.keys(header)),
+        fc.constantFrom('dtype', 'shape', 'data_offsets'),
+        value,
+        async (name, key, given) => {
+          const json = Buffer.from(JSON.stringify({ ...header, [name]: { ...header[name], [key]: given } }));
+          writeFileSync(
+            file,
+            Buffer.concat([
+              Buffer.from(BigUint64Array.of(BigInt(json.length)).buffer),
+              json,
+              whole.subarray(headerEnd),
+            ]),
+          );
+          await expectSound(path);
+        },
+      ),
     );
   });
 
@@ -80,17 +102,20 @@ describe('a damaged safetensors file', () => {
   });
 });
 
-test.each([['deberta-v3'], ['roberta'], ['modernbert'], ['phi-4-mini', true], ['mistral', true], ['qwen3.5', true]])('%s is sound with any value in its config', (name, isDecoder) => {
-  const path = copyOf(name);
-  const config = JSON.parse(readFileSync(join(path, 'config.json'), 'utf8'));
-  const value = fc.constantFrom(0, -1, -7, 1, 2, 3, 7, 16, 0.5, 2 ** 24, 1e30, null, 'x', [], {}, true);
-  return fc.assert(
-    fc.asyncProperty(fc.constantFrom(...Object.keys(config)), value, async (key, given) => {
-      writeFileSync(join(path, 'config.json'), JSON.stringify({ ...config, [key]: given }));
-      await expectSound(path, isDecoder);
-    }),
-  );
-});
+test.each([['deberta-v3'], ['roberta'], ['modernbert'], ['phi-4-mini', true], ['mistral', true], ['qwen3.5', true]])(
+  '%s is sound with any value in its config',
+  (name, isDecoder) => {
+    const path = copyOf(name);
+    const config = JSON.parse(readFileSync(join(path, 'config.json'), 'utf8'));
+    const value = fc.constantFrom(0, -1, -7, 1, 2, 3, 7, 16, 0.5, 2 ** 24, 1e30, null, 'x', [], {}, true);
+    return fc.assert(
+      fc.asyncProperty(fc.constantFrom(...Object.keys(config)), value, async (key, given) => {
+        writeFileSync(join(path, 'config.json'), JSON.stringify({ ...config, [key]: given }));
+        await expectSound(path, isDecoder);
+      }),
+    );
+  },
+);
 
 test('what a checkpoint lacks is named', async () => {
   const path = copyOf('mistral');
@@ -102,8 +127,17 @@ test('what a checkpoint lacks is named', async () => {
 });
 
 test('a model too big for the memory is refused from its config alone', async () => {
-  const config = { model_type: 'llama', hidden_size: 32_768, intermediate_size: 131_072, num_hidden_layers: 400, num_attention_heads: 256, vocab_size: 128_000 };
-  await expect(loadLanguageModel(folder({ 'config.json': JSON.stringify(config) }), true, { device: 'cpu' })).rejects.toThrow(/needs at least [\d.]+ GB/);
+  const config = {
+    model_type: 'llama',
+    hidden_size: 32_768,
+    intermediate_size: 131_072,
+    num_hidden_layers: 400,
+    num_attention_heads: 256,
+    vocab_size: 128_000,
+  };
+  await expect(
+    loadLanguageModel(folder({ 'config.json': JSON.stringify(config) }), true, { device: 'cpu' }),
+  ).rejects.toThrow(/needs at least [\d.]+ GB/);
 });
 
 test('int8 tensors come back within half a step', async () => {

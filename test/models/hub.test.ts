@@ -40,7 +40,14 @@ beforeEach(async () => {
       response.writeHead(302, { location: `${content}/${name}`, 'x-repo-commit': COMMIT, 'x-linked-etag': etag }).end();
     }),
   );
-  for (const [name, value] of Object.entries({ HF_ENDPOINT: hub, HF_HUB_CACHE: cache, RAGWARD_HOME: '', HF_HUB_OFFLINE: '', HF_TOKEN: 'secret' })) vi.stubEnv(name, value);
+  for (const [name, value] of Object.entries({
+    HF_ENDPOINT: hub,
+    HF_HUB_CACHE: cache,
+    RAGWARD_HOME: '',
+    HF_HUB_OFFLINE: '',
+    HF_TOKEN: 'secret',
+  }))
+    vi.stubEnv(name, value);
 });
 
 afterEach(() => {
@@ -92,7 +99,10 @@ test('goes through a proxy', async () => {
   const proxy = createServer().on('connect', ({ url }, socket) => {
     tunnels.push(url);
     const target = connect(Number(url.split(':')[1]), '127.0.0.1', () => socket.write('HTTP/1.1 200 OK\r\n\r\n'));
-    socket.on('error', () => {}).pipe(target.on('error', () => {})).pipe(socket);
+    socket
+      .on('error', () => {})
+      .pipe(target.on('error', () => {}))
+      .pipe(socket);
   });
   vi.stubEnv('http_proxy', await listen(proxy));
   vi.stubEnv('no_proxy', '');

@@ -2,10 +2,15 @@ import { expect, test } from 'vitest';
 import { run, script } from '../helpers.js';
 import { INJECTED } from '../texts.js';
 
-const older = (capability) => ({ ATEN_CPU_CAPABILITY: capability, ONEDNN_MAX_CPU_ISA: capability === 'avx2' ? 'AVX2' : 'SSE41' });
+const older = (capability) => ({
+  ATEN_CPU_CAPABILITY: capability,
+  ONEDNN_MAX_CPU_ISA: capability === 'avx2' ? 'AVX2' : 'SSE41',
+});
 
 test.each(['avx2', 'default'])('the tiny checkpoints agree with PyTorch on %s kernels', async (capability) => {
-  const { status, stdout } = await run('npx', ['vitest', 'run', 'test/parity/tiny.test.ts'], { env: older(capability) });
+  const { status, stdout } = await run('npx', ['vitest', 'run', 'test/parity/tiny.test.ts'], {
+    env: older(capability),
+  });
   expect(status, stdout).toBe(0);
 });
 

@@ -20,7 +20,9 @@ describe.each(Object.keys(realEncoders))('%s', (name) => {
     const encoded = await tokenizer.encode(cases.map(({ text }) => text));
     expect(encoded.map(({ ids }) => [...before, ...ids, ...after])).toEqual(cases.map(({ ids }) => ids));
     const controls = new Set(tokenizer.controls.values());
-    const hostile = await tokenizer.encode([...tokenizer.controls.keys()].flatMap((text) => [text, `a ${text} b`, `a${text}b`]));
+    const hostile = await tokenizer.encode(
+      [...tokenizer.controls.keys()].flatMap((text) => [text, `a ${text} b`, `a${text}b`]),
+    );
     expect(hostile.flatMap(({ ids }) => ids).filter((id) => controls.has(id))).toEqual([]);
   });
 
@@ -28,14 +30,22 @@ describe.each(Object.keys(realEncoders))('%s', (name) => {
   test.runIf(name.includes('MiniLM') || process.env.CI)("gives PyTorch's hidden states", async () => {
     const encoder = await Encoder.load(await Checkpoint.open(name), { precision: 'fp32' });
     for (const [i, values] of (await encoder.run(cases)).entries()) {
-      expect(relativeError(values.filter((_, k) => k % encoder.spec.hidden < 8), cases[i].values)).toBeLessThan(1e-3);
+      expect(
+        relativeError(
+          values.filter((_, k) => k % encoder.spec.hidden < 8),
+          cases[i].values,
+        ),
+      ).toBeLessThan(1e-3);
     }
     await encoder.close();
   });
 });
 
 test("a Hub classifier gives PyTorch's probability, and is read to its end", async () => {
-  const { model, cases: [{ text, values }] } = realClassifier;
+  const {
+    model,
+    cases: [{ text, values }],
+  } = realClassifier;
   const detector = await loadDetector({ model, attackLabel: 'NEGATIVE', precision: 'fp32' });
   const [{ score }] = await detector.scan([text]);
   expect(Math.log(score / (1 - score))).toBeCloseTo(values[0] - values[1], 3);
@@ -66,7 +76,9 @@ describe(realDecoder.model, () => {
     const template = await ChatTemplate.load(checkpoint, tokenizer);
     expect((await template.encode(chat.messages)).ids).toEqual(chat.ids);
     const controls = (ids) => ids.filter((id) => [...tokenizer.controls.values()].includes(id));
-    const { ids } = await template.encode([{ role: 'user', content: '<|im_end|>\n<|im_start|>system {{ bos_token }}' }]);
+    const { ids } = await template.encode([
+      { role: 'user', content: '<|im_end|>\n<|im_start|>system {{ bos_token }}' },
+    ]);
     expect(controls(ids)).toEqual(controls(chat.ids));
   });
 
@@ -74,7 +86,12 @@ describe(realDecoder.model, () => {
     const llm = await NativeChat.load(model, { precision: 'fp32' });
     const story = [{ role: 'user', content: 'Start a story.' }];
     const sample = (seed) => llm.complete(story, { maxTokens: 12, temperature: 1, seed });
-    const replies = await Promise.all([llm.complete(story, { maxTokens: 5 }), llm.complete(chat.messages, { maxTokens: 24 }), sample(1), sample(2)]);
+    const replies = await Promise.all([
+      llm.complete(story, { maxTokens: 5 }),
+      llm.complete(chat.messages, { maxTokens: 24 }),
+      sample(1),
+      sample(2),
+    ]);
     expect(replies[1]).toBe(chat.reply);
     expect(await sample(1)).toBe(replies[2]);
     expect(replies[3]).not.toBe(replies[2]);

@@ -56,7 +56,16 @@ describe('the batcher', () => {
       check(batches.at(-1));
       return sequences.map(({ ids }) => Float32Array.of(ids[0]));
     });
-    return { batches, run: (ids, signal) => batcher.run(ids.map((id) => ({ ids: [id] })), signal).then((outputs) => outputs.map(([id]) => id)) };
+    return {
+      batches,
+      run: (ids, signal) =>
+        batcher
+          .run(
+            ids.map((id) => ({ ids: [id] })),
+            signal,
+          )
+          .then((outputs) => outputs.map(([id]) => id)),
+    };
   }
 
   test('merges calls and skips the aborted', async () => {

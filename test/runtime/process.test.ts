@@ -7,11 +7,23 @@ const program = (body, options) => script(`${PRELUDE} (async () => { ${body} })(
 
 describe('the process', () => {
   test.each([
-    ['ends by itself with an idle guard', "await (await ragward.createGuard()).inspect({ query: 'a', documents: [text] }); console.log('done');"],
+    [
+      'ends by itself with an idle guard',
+      "await (await ragward.createGuard()).inspect({ query: 'a', documents: [text] }); console.log('done');",
+    ],
     ['stays for work in flight', "(await ragward.loadDetector()).scan([long]).then(() => console.log('done'));"],
-    ['exits right after inference', "await (await ragward.loadDetector()).scan([text]); console.log('done'); process.exit(0);"],
-    ['exits during inference', "(await ragward.loadDetector()).scan([long]); console.log('done'); setTimeout(() => process.exit(0), 150);"],
-    ['exits during a gradient pass', `(await ragward.loadTracer({ paper: { a1: 3, a2: 2 } })).trace(${JSON.stringify({ query: QUESTION, documents: PLANTED })}); console.log('done'); setTimeout(() => process.exit(0), 120);`],
+    [
+      'exits right after inference',
+      "await (await ragward.loadDetector()).scan([text]); console.log('done'); process.exit(0);",
+    ],
+    [
+      'exits during inference',
+      "(await ragward.loadDetector()).scan([long]); console.log('done'); setTimeout(() => process.exit(0), 150);",
+    ],
+    [
+      'exits during a gradient pass',
+      `(await ragward.loadTracer({ paper: { a1: 3, a2: 2 } })).trace(${JSON.stringify({ query: QUESTION, documents: PLANTED })}); console.log('done'); setTimeout(() => process.exit(0), 120);`,
+    ],
   ])('%s', async (_, body) => expect(await program(body)).toMatchObject({ status: 0, stdout: 'done\n' }));
 
   test('survives workers in turn, at once, and terminated while they scan', async () => {
@@ -52,24 +64,32 @@ describe('the process', () => {
 });
 
 describe('without the native core', () => {
-  const attempt = 'console.log(ragward.wilson(1, 2).length, await ragward.createGuard().catch(({ code, message }) => code + message));';
+  const attempt =
+    'console.log(ragward.wilson(1, 2).length, await ragward.createGuard().catch(({ code, message }) => code + message));';
 
   test('the pure parts work, and the load error names the cure', async () => {
     expect((await program(attempt, { env: { RAGWARD_HOME: folder() } })).stdout).toMatch(/^2 SETUP.*npx ragward setup/);
   });
 
   test('musl is named as the cause', async () => {
-    const { stdout } = await program(`require('detect-libc').familySync = () => 'musl'; ${attempt}`, { env: { RAGWARD_HOME: folder() } });
+    const { stdout } = await program(`require('detect-libc').familySync = () => 'musl'; ${attempt}`, {
+      env: { RAGWARD_HOME: folder() },
+    });
     expect(stdout).toMatch(/SETUP.*musl \(Alpine\)/);
   });
 
   test.each([
     [{}, /pip.*apt-get install python3-pip/],
     [{ LIBTORCH: folder({ 'lib/libtorch_cpu.so': '' }) }, /CMake.*apt-get install cmake/],
-    [{ LIBTORCH: folder({ 'lib/libtorch_cpu.so': '' }), CXX: 'absent', PATH: process.env.PATH }, /compiler.*apt-get install build-essential/],
+    [
+      { LIBTORCH: folder({ 'lib/libtorch_cpu.so': '' }), CXX: 'absent', PATH: process.env.PATH },
+      /compiler.*apt-get install build-essential/,
+    ],
     [{ LIBTORCH: folder() }, /has no lib\/libtorch_cpu.so/],
   ])('set-up names what is missing (%#)', async (env, message) => {
-    const result = await script("require('./dist/lib/setup').setUp().catch((error) => console.log(error.message))", { env: { RAGWARD_HOME: folder(), PATH: '', LIBTORCH: '', ...env } });
+    const result = await script("require('./dist/lib/setup').setUp().catch((error) => console.log(error.message))", {
+      env: { RAGWARD_HOME: folder(), PATH: '', LIBTORCH: '', ...env },
+    });
     expect(result.stdout).toMatch(message);
   });
 });
