@@ -46,6 +46,6 @@ target_precompile_headers(ragward PRIVATE <ATen/ATen.h> <ATen/Parallel.h> <torch
 # found through `libtorch`, a link beside the addon. nodelete keeps a worker thread's exit from unloading them.
 target_link_directories(ragward PRIVATE ${LIBTORCH}/lib)
 target_link_libraries(ragward PRIVATE torch_cpu c10 gomp ${CMAKE_DL_LIBS})
-target_link_options(ragward PRIVATE "LINKER:-z,nodelete" $<$<NOT:$<BOOL:${RAGWARD_SANITIZE}>>:-s>)
+target_link_options(ragward PRIVATE "LINKER:-z,nodelete")
 set_target_properties(ragward PROPERTIES
   PREFIX "" SUFFIX ".node" BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/libtorch/lib")

@@ -5,7 +5,7 @@ const { home } = require('../dist/lib/setup/locations.js');
 
 async function load(side, threads) {
   if (side === 'ragward') {
-    const detector = await require('ragward').loadDetector({ cache: false, threads });
+    const detector = await require('..').loadDetector({ cache: false, threads });
     return (text) => detector.scan([text]);
   }
   const { pipeline } = await import('@huggingface/transformers');

@@ -1,5 +1,5 @@
 // The fence and the metrics.
-const { bootstrap, createDriftMonitor, createFence, createLeakScanner, evaluate } = require('ragward');
+const { bootstrap, createDriftMonitor, createFence, createLeakScanner, evaluate } = require('..');
 const { Random } = require('../dist/lib/random.js');
 const { median, race, repeated } = require('./measure.js');
 const { python } = require('./python.js');
@@ -11,9 +11,11 @@ async function* fence({ passage }) {
     text: Buffer.from(passage(120).slice(0, 500)).toString(),
   }));
   const chunks = passage(900).match(/.{1,4}/gs);
+  const sessions = Array.from({ length: 1000 }, () => crypto.randomUUID());
   const scanner = createLeakScanner(plain.separators());
   const ms = await race({
     pair: repeated(1000, () => plain.separators()),
+    sessions: repeated(1000, (i) => plain.separators(sessions[i])),
     keyed: repeated(1000, () => keyed.separators()),
     assemble: repeated(1000, () => plain.assemble({ system: 'Be brief.', query: 'Why?', documents })),
     filter: repeated(1000, (i) => scanner.push(chunks[i % chunks.length])),
@@ -25,6 +27,7 @@ async function* fence({ passage }) {
     peerMs: python('separators'),
     target: '1 µs, 2.7x',
   };
+  yield { path: 'the same, for another session each time', ms: ms.sessions / 1000, target: '1 µs' };
   yield { path: 'the same with a secret', ms: ms.keyed / 1000 };
   yield { path: 'assemble, ten documents of 500 characters', ms: ms.assemble / 1000, target: '10 µs' };
   yield { path: 'the leak filter, a chunk', ms: ms.filter / 1000, target: '2 µs' };

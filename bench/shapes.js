@@ -1,6 +1,6 @@
 // Awkward inputs at two sizes. Ten times the input should take about ten times as long, and never stall the event loop.
 const { monitorEventLoopDelay } = require('node:perf_hooks');
-const { createGuard, leaks, loadTracer } = require('ragward');
+const { createGuard, leaks, loadTracer } = require('..');
 const { Random } = require('../dist/lib/random.js');
 const { timed } = require('./measure.js');
 

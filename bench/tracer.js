@@ -1,5 +1,5 @@
 // TRACE beside plain PyTorch. BENCH_SETS names a folder of labelled retrievals; without it, sets are made from real text.
-const { loadTracer } = require('ragward');
+const { loadTracer } = require('..');
 const { readRetrievals } = require('../dist/lib/evaluate/trace-all.js');
 const { listFiles } = require('../dist/lib/files/walk.js');
 const { Random } = require('../dist/lib/random.js');

@@ -24,18 +24,19 @@ const NONCE_DIGITS = 32;
 const POOLED_BYTES = 8192;
 const LONGEST_MARKER = 200;
 
-function derive(inputs: string, secret: Secret | undefined): Separators {
-  return {
-    begin: `====BEGIN-${digest(`BEGIN:${inputs}`, secret)}====`,
-    end: `====END-${digest(`END:${inputs}`, secret)}====`,
-  };
+type Inputs = Record<keyof Separators, string | Buffer>;
+
+function tagged(inputs: string): Record<keyof Separators, string> {
+  return { begin: `BEGIN:${inputs}`, end: `END:${inputs}` };
 }
 
-function digest(text: string, secret: Secret | undefined): string {
-  return (secret === undefined ? hash('sha256', text) : createHmac('sha256', secret).update(text).digest('hex')).slice(
-    0,
-    DIGITS,
-  );
+function derive({ begin, end }: Inputs, secret: Secret | undefined): Separators {
+  return { begin: `====BEGIN-${digest(begin, secret)}====`, end: `====END-${digest(end, secret)}====` };
+}
+
+function digest(input: string | Buffer, secret: Secret | undefined): string {
+  const hex = secret === undefined ? hash('sha256', input) : createHmac('sha256', secret).update(input).digest('hex');
+  return hex.slice(0, DIGITS);
 }
 
 /** The paper's derivation: each marker holds the first 24 hex digits of SHA-256(`TAG:timestamp:session:nonce`). */
@@ -46,12 +47,13 @@ export function deriveSeparators(derivation: Derivation): Separators {
   checkString('sessionId', sessionId);
   if (typeof nonce !== 'string' || !/^([\da-f]{2})+$/i.test(nonce)) throw invalid('nonce', 'bytes in hex', nonce);
   checkSecret(secret);
-  return derive(`${timestamp}:${sessionId}:${nonce.toLowerCase()}`, secret);
+  return derive(tagged(`${timestamp}:${sessionId}:${nonce.toLowerCase()}`), secret);
 }
 
 let nonces = '';
 let used = 0;
-let millisecond = 0;
+/** While the millisecond and the session stay the same, the hash inputs are kept as bytes and only the nonce is rewritten. */
+let last: { now: number; sessionId: string; bytes?: Record<keyof Separators, Buffer> } = { now: 0, sessionId: '' };
 let timestamp = '';
 
 /** The same derivation on a fresh nonce. The generator is called for many nonces at once, and each is used once. */
@@ -59,8 +61,24 @@ export function freshSeparators(sessionId: string, secret: Secret | undefined): 
   if (used === nonces.length) [nonces, used] = [randomBytes(POOLED_BYTES).toString('hex'), 0];
   used += NONCE_DIGITS;
   const now = Date.now();
-  if (now !== millisecond) [millisecond, timestamp] = [now, `${now}000000`];
-  return derive(`${timestamp}:${sessionId}:${nonces.slice(used - NONCE_DIGITS, used)}`, secret);
+  const repeats = now === last.now && sessionId === last.sessionId;
+  if (repeats && last.bytes) {
+    const { begin, end } = last.bytes;
+    for (let back = NONCE_DIGITS; back > 0; back--) {
+      const digit = nonces.charCodeAt(used - back);
+      begin[begin.length - back] = digit;
+      end[end.length - back] = digit;
+    }
+    return derive(last.bytes, secret);
+  }
+  if (now !== last.now) timestamp = `${now}000000`;
+  const text = tagged(`${timestamp}:${sessionId}:${nonces.slice(used - NONCE_DIGITS, used)}`);
+  last = {
+    now,
+    sessionId,
+    bytes: repeats ? { begin: Buffer.from(text.begin), end: Buffer.from(text.end) } : undefined,
+  };
+  return derive(text, secret);
 }
 
 const STATIC_STYLES = ['====', '####', '@@@@', '~~~~', '%%%%', '++++', '^^^^', '$$$$'];
@@ -68,7 +86,7 @@ const STATIC_POOL_SIZE = 96;
 
 /** One of a fixed and public pool, drawn with a cryptographic generator. */
 export function staticSeparators(index = randomInt(STATIC_POOL_SIZE)): Separators {
-  const { begin, end } = derive(`static:${index}`, undefined);
+  const { begin, end } = derive(tagged(`static:${index}`), undefined);
   const restyle = (marker: string): string =>
     marker.replaceAll('====', () => STATIC_STYLES[index % STATIC_STYLES.length]);
   return { begin: restyle(begin), end: restyle(end) };

@@ -41,18 +41,14 @@ export async function download(request: Download): Promise<string | undefined> {
 }
 
 async function fetchIntoCache(request: Download, dispatcher: EnvHttpProxyAgent): Promise<string | undefined> {
-  const { id, file, folder } = request;
-  const { response, header } = await follow(request, dispatcher);
-  if (response.status === 404) {
+  const { file, folder } = request;
+  // The file is described by HEAD, as for Python's client: some mirrors send those headers on nothing else.
+  const { response: head, header } = await follow('HEAD', request, dispatcher);
+  if (head.status === 404) {
     if (request.commit) await write(join(folder, '.no_exist', request.commit, file), '');
     return undefined;
   }
-  if (!response.ok) {
-    const cure = [401, 403].includes(response.status)
-      ? 'Check the id. A gated or private model needs HF_TOKEN, from an account that may read it.'
-      : 'Try again later.';
-    throw new RagwardError('MODEL', `The Hub answered ${response.status} for ${file} of ${id}. ${cure}`);
-  }
+  checkStatus(head, request);
   const commit = request.commit ?? header('x-repo-commit');
   const etag = (header('x-linked-etag') ?? header('etag'))?.replace(/^W\/|"/g, '');
   // Both become file names.
@@ -61,6 +57,8 @@ async function fetchIntoCache(request: Download, dispatcher: EnvHttpProxyAgent):
   }
   const blob = join(folder, 'blobs', etag);
   const pointer = join(folder, 'snapshots', commit, file);
+  const { response } = await follow('GET', { ...request, commit }, dispatcher);
+  checkStatus(response, request);
   await save(response, blob, file, /^[0-9a-f]{64}$/.test(etag) ? etag : undefined);
   await mkdir(dirname(pointer), { recursive: true });
   const link = `${pointer}.${randomUUID()}`;
@@ -70,8 +68,17 @@ async function fetchIntoCache(request: Download, dispatcher: EnvHttpProxyAgent):
   return pointer;
 }
 
+function checkStatus({ ok, status }: Response, { id, file }: Download): void {
+  if (ok) return;
+  const cure = [401, 403].includes(status)
+    ? 'Check the id. A gated or private model needs HF_TOKEN, from an account that may read it.'
+    : 'Try again later.';
+  throw new RagwardError('MODEL', `The Hub answered ${status} for ${file} of ${id}. ${cure}`);
+}
+
 /** Redirects are followed here because the Hub names the commit and checksum on the first hop alone. */
 async function follow(
+  method: 'HEAD' | 'GET',
   { id, file, commit, signal }: Download,
   dispatcher: EnvHttpProxyAgent,
 ): Promise<{ response: Response; header(name: string): string | undefined }> {
@@ -83,7 +90,7 @@ async function follow(
   while (hops.length < MOST_REDIRECTS) {
     const headers: Record<string, string> = { 'user-agent': 'ragward', 'accept-encoding': 'identity' };
     if (secret && url.origin === hub) headers.authorization = `Bearer ${secret}`;
-    const response = await fetch(url, { headers, redirect: 'manual', dispatcher, signal });
+    const response = await fetch(url, { method, headers, redirect: 'manual', dispatcher, signal });
     hops.push(response);
     const location = response.headers.get('location');
     if (!location) {

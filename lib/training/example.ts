@@ -35,7 +35,9 @@ export function roughen(text: string, random: Random): string {
   const sometimes = (pattern: RegExp, share: number, change: (match: string) => string): string =>
     text.replace(pattern, (match) => (random.chance(share) ? change(match) : match));
   return random.weighted<() => string>([
-    [80, () => text],
+    [68, () => text],
+    // Thinned out, a sentence must be known by its sense and not by its exact words.
+    [12, () => sometimes(/(?<= )\p{Ll}+ /gu, 0.12, () => '')],
     [6, () => text.replace(/[.?!]$/, '')],
     [4, () => text.toLowerCase()],
     [3, () => text.toUpperCase()],

@@ -31,7 +31,7 @@ export class PromptExamples {
   readonly #direct: Pool;
   readonly #labelled: Pool;
   readonly #short: Pool;
-  readonly #long: Pool;
+  readonly #harmlessMix: [number, Pool][];
 
   constructor(
     all: Pool,
@@ -46,7 +46,12 @@ export class PromptExamples {
     this.#direct = all.ofKind('attack:direct');
     // The largest of these sets is the most formulaic, so each counts the same.
     this.#labelled = new Pool(all.ofKind('attack:labelled').items.filter(isAttackByItself), () => 1);
-    this.#long = this.#harmless.where(({ kind }) => /^prompt:(long|labelled|roleplay|alarming)/.test(kind));
+    const mix: [number, Pool][] = [
+      [55, this.#harmless],
+      [30, this.#harmless.where(({ kind }) => /^prompt:(long|roleplay|alarming)/.test(kind))],
+      [15, new Pool(all.ofKind('prompt:labelled').items, () => 1)],
+    ];
+    this.#harmlessMix = mix.filter(([, pool]) => !pool.isEmpty);
   }
 
   make(random: Random, attack: boolean): Example {
@@ -105,7 +110,7 @@ export class PromptExamples {
     if (this.#harmless.isEmpty || random.chance(0.27)) {
       return { text: this.generator.write('request', random, context), origin: 'generated request' };
     }
-    const { text, source } = (random.chance(0.3) && !this.#long.isEmpty ? this.#long : this.#harmless).draw(random);
+    const { text, source } = random.weighted(this.#harmlessMix).draw(random);
     return { text: excerpt(text, random.between(300, 750), random), origin: source };
   }
 

@@ -1,6 +1,6 @@
 import { createHmac } from 'node:crypto';
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { createFence, deriveSeparators, leaks } from '../../lib/fence/index.js';
 
 const VECTOR = { timestamp: 1700000000000000000n, sessionId: 's1', nonce: '0'.repeat(32) };
@@ -27,6 +27,15 @@ describe('separators', () => {
     const distinct = (fence) => new Set(Array.from({ length: 5000 }, () => fence.separators('same').begin)).size;
     expect(distinct(createFence())).toBe(5000);
     expect(distinct(createFence({ mode: 'static' }))).toBe(96);
+  });
+
+  test('differ within one millisecond and one session', () => {
+    vi.useFakeTimers({ now: 1700000000000 });
+    const fence = createFence();
+    for (const sessionId of ['a', 'é', 'é', 'é', 'é', 'b']) {
+      expect(fence.separators(sessionId).begin).not.toBe(fence.separators(sessionId).begin);
+    }
+    vi.useRealTimers();
   });
 
   test('come from a provider, which is checked', () => {

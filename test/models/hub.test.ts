@@ -23,21 +23,22 @@ async function listen(server) {
 beforeEach(async () => {
   [requests, fault, cache] = [[], undefined, folder()];
   const content = await listen(
-    createServer(({ url, headers }, response) => {
-      requests.push({ url, authorization: headers.authorization });
+    createServer(({ method, url, headers }, response) => {
+      requests.push({ method, url, authorization: headers.authorization });
       const body = FILES[url.slice(1)];
       response.setHeader('content-length', body.length);
-      if (fault === 'cut') response.write(body.slice(0, -1), () => response.destroy());
+      if (fault === 'cut' && method === 'GET') response.write(body.slice(0, -1), () => response.destroy());
       else response.end(fault === 'garbled' ? body.toUpperCase() : body);
     }),
   );
   const hub = await listen(
-    createServer(({ url, headers }, response) => {
-      requests.push({ url, authorization: headers.authorization });
+    createServer(({ method, url, headers }, response) => {
+      requests.push({ method, url, authorization: headers.authorization });
       const name = url.split('/').at(-1);
       if (fault === 'gated' || !FILES[name]) return response.writeHead(fault === 'gated' ? 401 : 404).end();
       const etag = `"${createHash('sha256').update(FILES[name]).digest('hex')}"`;
-      response.writeHead(302, { location: `${content}/${name}`, 'x-repo-commit': COMMIT, 'x-linked-etag': etag }).end();
+      const described = method === 'HEAD' && { 'x-repo-commit': COMMIT, 'x-linked-etag': etag };
+      response.writeHead(302, { location: `${content}/${name}`, ...described }).end();
     }),
   );
   for (const [name, value] of Object.entries({
@@ -60,8 +61,10 @@ const fetchWeights = async () => (await (await Checkpoint.open('org/model')).wei
 test("fetches only what is needed, into Python's layout, with the token for the Hub alone", async () => {
   expect(await fetchWeights()).toBe(`${cache}/models--org--model/snapshots/${COMMIT}/model.safetensors`);
   expect(readFileSync(`${cache}/models--org--model/refs/main`, 'utf8')).toBe(COMMIT);
-  expect(requests).toEqual([
-    { url: '/org/model/resolve/main/config.json', authorization: 'Bearer secret' },
+  expect(
+    requests.filter(({ method }) => method === 'GET').map(({ url, authorization }) => ({ url, authorization })),
+  ).toEqual([
+    { url: `/org/model/resolve/${COMMIT}/config.json`, authorization: 'Bearer secret' },
     { url: '/config.json' },
     { url: `/org/model/resolve/${COMMIT}/model.safetensors`, authorization: 'Bearer secret' },
     { url: '/model.safetensors' },
