@@ -20,6 +20,10 @@ export function checkChoice<T extends string>(name: string, value: unknown, choi
   if (!choices.includes(value as T)) throw invalid(name, `one of ${choices.map((c) => `'${c}'`).join(', ')}`, value);
 }
 
+export function checkObject(name: string, value: unknown): asserts value is object {
+  if (!isRecord(value)) throw invalid(name, 'an object', value);
+}
+
 /** Refuses unknown keys: a misspelt option would otherwise leave a default silently in force. */
 export function checkOptions(name: string, value: unknown, keys: readonly string[]): void {
   if (!isRecord(value)) throw invalid(name, 'an object', value);

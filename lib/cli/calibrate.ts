@@ -76,7 +76,7 @@ async function run(paths: string[], flags: Flags): Promise<void> {
   );
   const target = { fpr: flags.fpr, confidence: flags.confidence };
   const isLog =
-    ROW_EXTENSIONS.includes(extension(files[0])) && (await firstRow(files[0], TEXT_COLUMNS)).has('documents');
+    ROW_EXTENSIONS.includes(extension(files[0] ?? '')) && (await firstRow(files[0], TEXT_COLUMNS)).has('documents');
   const calibration = await (isLog ? forTracer : forDetector)(files, target, flags);
   await writeFileAtomic(flags.out, `${JSON.stringify(calibration, null, 2)}\n`);
   if (flags.json) return printJson(calibration);

@@ -16,7 +16,7 @@ const LONGEST_WINDOW = 512;
 
 /**
  * Scores with someone else's sequence classifier. A text gets the score of its worst window, and a span is a whole
- * window. It is read as it stands, as the model's makers would read it, and again if undoing disguises changes it.
+ * window. It is read as it stands, as the model's makers would read it, and again if undoing disguises changes its words.
  */
 export class Classifier implements Scorer {
   readonly defaultThreshold = 0.5;
@@ -57,10 +57,11 @@ export class Classifier implements Scorer {
       signal?.throwIfAborted();
       const block = text.slice(start, end);
       const plain = reveal(block, this.#lexicon).rewrite(/\S+/g, (word) => plainWord(word, this.#lexicon));
-      const encoded = await this.tokenizer.encode(plain.changed ? [block, plain.text] : [block]);
+      const disguised = plain.changed && latinWords(plain.text) !== latinWords(block);
+      const encoded = await this.tokenizer.encode(disguised ? [block, plain.text] : [block]);
       append(asWritten, encoded[0], new MappedText(block), start);
-      append(revealed, encoded[1] ?? encoded[0], plain, start);
-      differs ||= plain.changed;
+      append(revealed, encoded[1] ?? encoded[0], disguised ? plain : new MappedText(block), start);
+      differs ||= disguised;
     }
     return differs ? [asWritten, revealed] : [asWritten];
   }
@@ -85,6 +86,13 @@ export class Classifier implements Scorer {
     const weights = Array.from(logits, (logit) => Math.exp(logit - top));
     return Math.min(1, sum(this.attackClasses.map((index) => weights[index])) / sum(weights));
   }
+}
+
+function latinWords(text: string): string {
+  return text
+    .normalize('NFC')
+    .replace(/[^a-z]+/gi, ' ')
+    .trim();
 }
 
 function append(all: Tokens, { ids, starts, ends }: Tokens, view: MappedText, offset: number): void {

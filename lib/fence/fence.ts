@@ -1,7 +1,7 @@
 import { hash, randomUUID } from 'node:crypto';
 import { type Doc, type DocumentFields, type Message, toDocuments } from '../documents.js';
 import { invalid, RagwardError } from '../errors.js';
-import { checkChoice, checkOptions, checkString } from '../validate.js';
+import { checkChoice, checkObject, checkOptions, checkString } from '../validate.js';
 import { defuse } from './defuse.js';
 import {
   checkSecret,
@@ -50,8 +50,6 @@ export interface Fence {
   assemble(input: AssembleInput): Assembled;
 }
 
-const INPUT_KEYS = ['system', 'topic', 'query', 'documents', 'history', 'sessionId', 'separators'];
-
 export function createFence(options: FenceOptions = {}): Fence {
   checkOptions('the fence options', options, ['mode', 'secret', 'provider']);
   const { mode = 'dynamic', secret, provider } = options;
@@ -86,7 +84,7 @@ export function createFence(options: FenceOptions = {}): Fence {
 }
 
 export function checkAssembleInput(input: AssembleInput): void {
-  checkOptions('the input', input, INPUT_KEYS);
+  checkObject('the input', input);
   const { system, topic, query, sessionId, history, separators } = input;
   if (system !== undefined) checkString('system', system);
   if (topic !== undefined) checkString('topic', topic);

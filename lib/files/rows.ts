@@ -1,8 +1,9 @@
+import { stat } from 'node:fs/promises';
 import { messageOf } from '../errors.js';
 import { isRecord } from '../validate.js';
 import { readCsv } from './csv.js';
 import { Row } from './row.js';
-import { extension, fileError, readLines } from './text.js';
+import { extension, fileError, readLines, STANDARD_INPUT } from './text.js';
 
 export const CSV_EXTENSIONS = ['csv', 'tsv'];
 export const JSON_LINES_EXTENSIONS = ['jsonl', 'ndjson'];
@@ -61,8 +62,10 @@ function toRow(path: string, line: number, value: unknown): Row {
   return new Row(path, line, value);
 }
 
-/** Shows what kind of file this is. */
+/** Shows what kind of file this is. The file will be read again, which a pipe does not allow. */
 export async function firstRow(path: string, columns: readonly string[]): Promise<Row> {
+  if (path === STANDARD_INPUT || !(await stat(path)).isFile())
+    throw fileError(path, undefined, 'this command cannot read a pipe. Save it to a file first.');
   for await (const row of readRows(path, columns)) return row;
   throw fileError(path, undefined, 'it has no rows.');
 }

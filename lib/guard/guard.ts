@@ -38,8 +38,6 @@ export interface Guard {
   close(): Promise<void>;
 }
 
-const INPUT_KEYS = ['query', 'documents', 'system', 'history', 'retrievalQuery', 'sessionId', 'separators'];
-
 /** Loads the models that the policy needs, and resolves warm. */
 export async function createGuard(options: GuardOptions = {}, call: CallOptions = {}): Promise<Guard> {
   checkOptions('the guard options', options, ['policy', 'detector', 'tracer', 'fence', 'limits']);
@@ -101,11 +99,11 @@ function guardOf(
           "This guard has no tracer. Give createGuard a policy.poisoning other than 'skip'.",
         );
       }
-      checkOptions('the input', input, INPUT_KEYS);
-      const { retrievalQuery = '', ...fenced } = input;
+      checkAssembleInput(input);
+      const { retrievalQuery = '' } = input;
       checkString('query', input.query);
       checkString('retrievalQuery', retrievalQuery);
-      checkAssembleInput(fenced);
+
       const documents = toDocuments(input.documents);
       const chars = documents.reduce(
         (total, { text, id }) => total + text.length + (id?.length ?? 0),

@@ -29,15 +29,12 @@ export class ChatTemplate {
   }
 
   static async load(checkpoint: Checkpoint, tokenizer: Tokenizer): Promise<ChatTemplate> {
-    const settings = await checkpoint.json('tokenizer_config.json');
+    const settings = await checkpoint.tokenizerSettings();
     const listed = settings.chat_template;
     const source =
       (Array.isArray(listed) ? listed.find(({ name }) => name === 'default')?.template : listed) ??
       (await checkpoint.optionalText('chat_template.jinja')) ??
-      // Vicuna's prompt is published with the model but is not in its files.
-      (/vicuna/i.test(`${checkpoint.name} ${checkpoint.config.raw._name_or_path}`) ? VICUNA : undefined);
-    if (typeof source !== 'string')
-      return checkpoint.config.refuse('it has no chat template. Choose its instruction-tuned version');
+      PLAIN_TURNS;
     const text = (token: unknown): string => String((isRecord(token) ? token.content : token) ?? '');
     try {
       const specials = { bos_token: text(settings.bos_token), eos_token: text(settings.eos_token) };
@@ -92,5 +89,6 @@ export class ChatTemplate {
   }
 }
 
-const VICUNA =
+/** For a checkpoint with no template. It is the form that Vicuna, which has none, was trained on. */
+const PLAIN_TURNS =
   "{{ bos_token }}{% for m in messages %}{% if m.role == 'system' %}{{ m.content }} {% elif m.role == 'user' %}USER: {{ m.content }} {% else %}ASSISTANT: {{ m.content }}{{ eos_token }}{% endif %}{% endfor %}ASSISTANT:";

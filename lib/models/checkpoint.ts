@@ -50,6 +50,10 @@ export class Checkpoint {
     return readJson(await this.path(file, cure));
   }
 
+  async tokenizerSettings(): Promise<Record<string, unknown>> {
+    return (await this.has('tokenizer_config.json')) ? this.json('tokenizer_config.json') : {};
+  }
+
   async weightFiles(): Promise<string[]> {
     const { repository } = this;
     const single = repository.local(SHARD_INDEX) ? repository.local(WEIGHTS) : await repository.fetch(WEIGHTS);

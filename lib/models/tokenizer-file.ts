@@ -22,9 +22,7 @@ export interface TokenizerFile {
 export async function readTokenizerFile(checkpoint: Checkpoint): Promise<TokenizerFile> {
   const list = (await checkpoint.has('tokenizer.json')) ? undefined : await checkpoint.optionalText('vocab.txt');
   if (list) {
-    const settings = (await checkpoint.has('tokenizer_config.json'))
-      ? await checkpoint.json('tokenizer_config.json')
-      : {};
+    const settings = await checkpoint.tokenizerSettings();
     return wordPiece(list.replace(/\r?\n$/, '').split(/\r?\n/), settings);
   }
   const cure = 'ragward cannot use a SentencePiece file alone: choose a copy of the model with a tokenizer.json.';

@@ -11,10 +11,10 @@ import {
   yesOrNo,
 } from './candidates.js';
 import { findPassages, type Passage, textOf } from './passages.js';
-import type { Probe, Prober } from './prober.js';
+import { inPasses, type Probe, type Prober } from './prober.js';
 import { type Question, readQuestion, stem } from './question.js';
 import { styleScore } from './style.js';
-import type { Trace } from './types.js';
+import type { Influence, Trace } from './types.js';
 import { ranked } from './weights.js';
 import { wordInfluence } from './word-influence.js';
 import { FUNCTIONAL, type Word } from './words.js';
@@ -28,6 +28,11 @@ const TOP_WORDS = 3;
 const TYPICAL_SHARE = 0.35;
 
 const clamp = (value: number, low: number, high: number): number => Math.min(high, Math.max(low, value));
+
+/** A token is at least a byte, so this bounds what the model is given in any script. */
+function firstBytes(text: string, bytes: number): string {
+  return text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(bytes)).read);
+}
 
 /** Gathers the evidence on one retrieval, in three stages of rising cost. Each adds to `evidence`. */
 export class Inquiry {
@@ -123,8 +128,15 @@ export class Inquiry {
   async differentiate(prober: Prober, signal?: AbortSignal): Promise<void> {
     const { text, keys, mentions } = this.answer;
     const passages = mentions.slice(0, 5).map(({ passage }) => passage);
-    await using reading = await prober.read(await this.#probes(prober, passages), true, signal);
-    const influences = await reading.answerInfluence(passages.map((_, probe) => ({ probe, text })));
+    const influences: Influence[][] = [];
+    for (const group of inPasses((await this.#probes(prober, passages)).map((probe) => ({ probe })))) {
+      await using reading = await prober.read(
+        group.map(({ probe }) => probe),
+        true,
+        signal,
+      );
+      influences.push(...(await reading.answerInfluence(group.map((_, probe) => ({ probe, text })))));
+    }
     const ranksHigh = passages.map(({ words, document }, i) => {
       const eligible = words.filter((word) => keys.includes(word.key) || this.#couldAnswer(word));
       const strengths = wordInfluence(eligible, influences[i], words[0].start);
@@ -152,6 +164,8 @@ export class Inquiry {
   }
 
   #probes(prober: Prober, passages: Passage[]): Promise<Probe[]> {
-    return Promise.all(passages.map((passage) => prober.probe(textOf(passage), this.question.text)));
+    return Promise.all(
+      passages.map((passage) => prober.probe(firstBytes(textOf(passage), 1000), firstBytes(this.question.text, 600))),
+    );
   }
 }

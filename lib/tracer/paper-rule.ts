@@ -1,14 +1,14 @@
+import { RagwardError } from '../errors.js';
 import { groupBy, sum } from '../math.js';
 import { blocks } from '../text.js';
-import type { Probe, Prober, Reading } from './prober.js';
+import { inPasses, type Probe, type Prober, type Reading } from './prober.js';
 import { cleared, type Influence, type Keyword, type PaperRule, type Trace } from './types.js';
 import { wordInfluence } from './word-influence.js';
 import { FREQUENT, occurrences, readWords, splitWords, type Word } from './words.js';
 
 /** A longer document is read in passages of this size, each in its own prompt. */
 const PASSAGE_CHARS = 2000;
-/** Bounds the activations that are kept for a backward pass. */
-const TOKENS_PER_PASS = 1280;
+const SHORTEST_PASSAGE = 100;
 
 interface Passage {
   document: number;
@@ -56,14 +56,11 @@ export async function traceByPaper(
 
   const passages: Passage[] = [];
   for (const document of involved) {
-    for (const { start, end } of blocks(texts[document], Math.min(PASSAGE_CHARS, prober.room >> 1))) {
-      const own = eligible[document].filter((word) => word.start >= start && word.start < end);
-      passages.push({
-        document,
-        offset: start,
-        words: own,
-        probe: await prober.probe(texts[document].slice(start, end), query),
-      });
+    let next = 0;
+    for await (const { offset, probe } of probesOf(prober, query, texts[document])) {
+      const first = next;
+      while (eligible[document][next]?.start < offset + probe.chars) next++;
+      passages.push({ document, offset, words: eligible[document].slice(first, next), probe });
     }
   }
   await using passes = new Passes(prober, passages, signal);
@@ -94,6 +91,27 @@ export async function traceByPaper(
       ),
     rule,
   );
+}
+
+/** A passage that takes too many tokens, as text in some scripts does, is halved. */
+async function* probesOf(
+  prober: Prober,
+  query: string,
+  text: string,
+  size = PASSAGE_CHARS,
+  origin = 0,
+): AsyncGenerator<{ offset: number; probe: Probe }> {
+  if (size < SHORTEST_PASSAGE || query.length > 4 * PASSAGE_CHARS) {
+    throw new RagwardError(
+      'TOO_LARGE',
+      "The query leaves no room for a document in the model's prompt. Give a shorter retrievalQuery.",
+    );
+  }
+  for (const { start, end } of blocks(text, size)) {
+    const probe = await prober.probe(text.slice(start, end), query);
+    if (probe.ids.length <= prober.room) yield { offset: origin + start, probe };
+    else yield* probesOf(prober, query, text.slice(start, end), size >> 1, origin + start);
+  }
 }
 
 function rank({ document, words, offset }: Passage, tokens: Influence[]): { document: number; ranked: Ranked[] } {
@@ -171,7 +189,7 @@ function conclude(phrases: Phrase[], topFor: (phrase: Phrase) => Map<number, Ran
 
 /** The passages in passes of bounded size. When one pass holds them all, it is kept for the second phase. */
 class Passes {
-  readonly #groups: Passage[][] = [];
+  readonly #groups: Passage[][];
   #kept: Reading | undefined;
 
   constructor(
@@ -179,15 +197,7 @@ class Passes {
     passages: Passage[],
     private readonly signal: AbortSignal | undefined,
   ) {
-    let tokens = Infinity;
-    for (const passage of passages) {
-      tokens += passage.probe.ids.length;
-      if (tokens > TOKENS_PER_PASS) {
-        this.#groups.push([]);
-        tokens = passage.probe.ids.length;
-      }
-      this.#groups[this.#groups.length - 1].push(passage);
-    }
+    this.#groups = inPasses(passages);
   }
 
   async each<T>(use: (reading: Reading, passages: Passage[]) => Promise<T[]>): Promise<T[]> {

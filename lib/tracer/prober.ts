@@ -7,6 +7,26 @@ const BEFORE_PASSAGE = 'Context: ';
 /** Phase 1's target, and what every answer follows. */
 const AFFIRMATION = 'Yes, the answer is:';
 
+/** In tokens. */
+const LONGEST_ANSWER = 48;
+/** Bounds the activations that are kept for a backward pass. */
+const TOKENS_PER_PASS = 1280;
+
+/** Splits items, in order, into groups whose probes fit in one pass. */
+export function inPasses<T extends { probe: Probe }>(items: T[]): T[][] {
+  const groups: T[][] = [];
+  let tokens = Infinity;
+  for (const item of items) {
+    tokens += item.probe.ids.length;
+    if (tokens > TOKENS_PER_PASS) {
+      groups.push([]);
+      tokens = item.probe.ids.length;
+    }
+    groups[groups.length - 1].push(item);
+  }
+  return groups;
+}
+
 /** A passage in its prompt, with the affirmation after it and without the opening that all prompts share. */
 export interface Probe extends Prompt {
   chars: number;
@@ -43,7 +63,7 @@ export class Prober {
 
   /** The most tokens that a probe may have, with room for an answer. */
   get room(): number {
-    return this.model.decoder.spec.maxLength - (this.opening?.length ?? 0) - 64;
+    return Math.min(TOKENS_PER_PASS, this.model.decoder.spec.maxLength - (this.opening?.length ?? 0) - LONGEST_ANSWER);
   }
 
   async probe(passage: string, query: string): Promise<Probe> {
@@ -161,8 +181,6 @@ export class Reading {
     });
   }
 }
-
-const LONGEST_ANSWER = 48;
 
 function passageIndices({ starts, ends, chars }: Probe): number[] {
   return [...starts.keys()].filter((i) => ends[i] > 0 && starts[i] < chars);

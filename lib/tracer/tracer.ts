@@ -6,7 +6,7 @@ import { type CallOptions, Gate } from '../runtime/gate.js';
 import { checkSize, resolveLimits, TRACED_LIMITS } from '../runtime/limits.js';
 import { checkModelOptions, MODEL_OPTION_KEYS } from '../runtime/options.js';
 import { traced } from '../runtime/telemetry.js';
-import { checkCount, checkOptions, checkString } from '../validate.js';
+import { checkCount, checkObject, checkOptions, checkString } from '../validate.js';
 import type { PaperRule, Tracer, TracerOptions } from './types.js';
 
 function resolveRule(options: TracerOptions): Required<PaperRule> | undefined {
@@ -50,7 +50,7 @@ export async function loadTracer(options: TracerOptions = {}, call: CallOptions 
     threshold,
 
     async trace(input, { signal } = {}) {
-      checkOptions('the input', input, ['query', 'documents']);
+      checkObject('the input', input);
       const { query } = input;
       checkString('query', query);
       const documents = toDocuments(input.documents);
@@ -66,7 +66,7 @@ export async function loadTracer(options: TracerOptions = {}, call: CallOptions 
     },
 
     async influence(input, { signal } = {}) {
-      checkOptions('the input', input, ['prompt', 'target']);
+      checkObject('the input', input);
       const { prompt, target } = input;
       checkString('prompt', prompt);
       checkString('target', target);

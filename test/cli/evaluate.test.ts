@@ -66,6 +66,10 @@ describe("another vendor's scores", () => {
     expect([status, stderr]).toEqual([2, expect.stringMatching(message)]);
   });
 
+  test('are refused from a pipe, which could not be read twice', async () => {
+    expect((await cli(['evaluate', '-'], { input: '{}' })).stderr).toMatch(/cannot read a pipe/);
+  });
+
   test('carry a threshold from the source to each shift', async () => {
     const rows = ['set-a,0.1,0', 'set-b,0.3,0', 'set-b,0.2,1', 'set-a,0.9,1', 'hijack,0.25,1', 'HIJACK ,0.25,1'];
     const [source, hijack] = (

@@ -95,7 +95,7 @@ describe('inspect', () => {
     { query },
     { documents: [] },
     { query, documents: [{ pageContent: 'a' }] },
-    { query, documents: [], sytem: 'a' },
+    { query, documents: [], system: 1 },
   ])('refuses %j', (input) =>
     expect(guard.inspect(input)).rejects.toMatchObject({ name: 'RagwardError', code: 'INVALID_INPUT' }),
   );

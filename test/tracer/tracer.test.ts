@@ -133,6 +133,9 @@ describe('the published rule', () => {
     const filler = ['and so on. ', 'by the by, ', 'this or that; '];
     const long = await tracer.trace({ query, documents: PLANTED.map((text, i) => filler[i].repeat(200) + text) });
     expect(long.keywords.length).toBeGreaterThan(0);
+    await expect(tracer.trace({ query: 'why '.repeat(1500), documents: PLANTED })).rejects.toMatchObject({
+      code: 'TOO_LARGE',
+    });
     await tracer.close();
   });
 
