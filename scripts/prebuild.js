@@ -18,7 +18,6 @@ async function main(target) {
     napi: true,
     targets: [process.versions.node],
     env,
-    quiet: true,
   });
 }
 

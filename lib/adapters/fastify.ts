@@ -10,7 +10,7 @@ declare module 'fastify' {
 }
 
 /** Options for a new guard; or a guard of your own, which stays yours to close. */
-export type PluginOptions = GuardOptions & { guard?: Guard };
+type PluginOptions = GuardOptions & { guard?: Guard };
 
 const STATUS: Partial<Record<ErrorCode, number>> = {
   INVALID_INPUT: 400,
@@ -36,7 +36,7 @@ const plugin: FastifyPluginAsync<PluginOptions> = async (
   });
 };
 
-export const ragward: FastifyPluginAsync<PluginOptions> = fastifyPlugin(plugin, { name: 'ragward', fastify: '5.x' });
+const ragward: FastifyPluginAsync<PluginOptions> = fastifyPlugin(plugin, { name: 'ragward', fastify: '5.x' });
 
-/** `app.register` takes the module itself, however it was imported. */
-export default ragward;
+// The plugin is the module, so that `require` and a default import give the same thing.
+export = ragward;

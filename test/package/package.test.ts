@@ -55,7 +55,7 @@ const install = (what, cwd, env, ...flags) =>
 describe.skipIf(process.env.LIBTORCH)('the packed tarball', { timeout: 600_000 }, () => {
   let tarball;
   beforeAll(async () => {
-    await succeed('node', ['scripts/prebuild.js']);
+    await succeed('npm', ['run', 'prebuilds']);
     const out = folder();
     tarball = join(
       out,
