@@ -11,13 +11,14 @@ const { percentile } = require('./measure.js');
 const { passageSource } = require('./texts.js');
 
 const CAPACITY_SECONDS = 10;
+const PASSAGES = 30_000;
 const PERIODS = 10;
 
 async function startService(passage) {
   const folder = mkdtempSync(join(tmpdir(), 'ragward-soak-'));
   const corpus = join(folder, 'corpus.json');
-  // Several times the detector's cache, so that most passages are really scanned.
-  writeFileSync(corpus, JSON.stringify(Array.from({ length: 8000 }, (_, i) => `${passage(82)} ref${i}`)));
+  // Three times the detector's cache, so that most passages are really scanned.
+  writeFileSync(corpus, JSON.stringify(Array.from({ length: PASSAGES }, (_, i) => `${passage(82)} ref${i}`)));
   const env = { ...process.env, CORPUS: corpus, PORT: '0' };
   const service = fork(join(__dirname, '../examples/fastify.mjs'), {
     env,
@@ -38,7 +39,7 @@ async function main(seconds) {
   let sent = 0;
   const ask = async () => {
     const start = performance.now();
-    const references = Array.from({ length: 5 }, () => `ref${Math.floor(Math.random() * 8000)}`);
+    const references = Array.from({ length: 5 }, () => `ref${Math.floor(Math.random() * PASSAGES)}`);
     const body = JSON.stringify({ session: String(sent++ % 3000), question: `Compare ${references.join(', ')}` });
     try {
       const response = await pool.request({
@@ -63,7 +64,7 @@ async function main(seconds) {
 
   const deadline = performance.now() + 1000 * CAPACITY_SECONDS;
   await Promise.all(
-    Array.from({ length: 8 }, async () => {
+    Array.from({ length: 24 }, async () => {
       while (performance.now() < deadline) await ask();
     }),
   );

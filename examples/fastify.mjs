@@ -3,6 +3,7 @@
 //   curl -N localhost:3000/chat -H 'content-type: application/json' -d '{"session":"a","question":"When is the pool open?"}'
 // Set LLM_URL and LLM_MODEL to answer with any OpenAI-compatible endpoint, and CORPUS to a JSON array of texts.
 import { readFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { Readable } from 'node:stream';
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
 import { stepCountIs, streamText, tool, wrapLanguageModel } from 'ai';
@@ -37,7 +38,8 @@ const tools = {
 };
 
 const app = Fastify();
-await app.register(ragward, { limits: { maxQueue: Number(MAX_QUEUE) } });
+// One core is left to the event loop, and what would only wait in a long queue is shed with a 503.
+await app.register(ragward, { detector: { threads: Math.max(1, availableParallelism() - 1) }, limits: { maxQueue: Number(MAX_QUEUE) } });
 
 const text = { type: 'string', maxLength: 2000 };
 const schema = {

@@ -21,6 +21,6 @@ export const scriptedModel = {
   modelId: 'scripted',
   supportedUrls: {},
   doStream: async (options) => ({
-    stream: simulateReadableStream({ chunks: parts(options), initialDelayInMs: null, chunkDelayInMs: null }),
+    stream: simulateReadableStream({ chunks: parts(options), initialDelayInMs: 20, chunkDelayInMs: 2 }),
   }),
 };
