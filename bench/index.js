@@ -28,26 +28,18 @@ async function main(names) {
     return measured;
   };
   const context = { threads, peak, passage: await passageSource() };
-  const rows = [];
+  console.log(`${cpus()[0].model}, ${threads} threads, Node ${process.versions.node}`);
   for (const name of names.length > 0 ? names : Object.keys(SUITES)) {
     console.error(`timing ${name}`);
+    const rows = [];
     for await (const { path, ms, note, peer = '', peerMs, share, target = '' } of suites[name](context)) {
+      const own = [duration(ms), note].filter(Boolean).join(', ');
       const ratio = peerMs ? `${(peerMs / ms).toFixed(2)}x` : '';
-      rows.push([
-        path,
-        [duration(ms), note].filter(Boolean).join(', '),
-        peer,
-        duration(peerMs),
-        ratio,
-        target,
-        share ? `${Math.round(100 * share)}%` : '',
-      ]);
+      rows.push([path, own, peer, duration(peerMs), ratio, target, share ? `${Math.round(100 * share)}%` : '']);
     }
+    printTable(['Path', 'ragward', 'Peer', 'Its time', 'Ratio', 'Target', 'Of peak'], rows);
   }
-  console.log(
-    `${cpus()[0].model}, ${threads} threads, Node ${process.versions.node}${measured ? `, int8 peak ${Math.round(measured / 1e6)} GOP/s` : ''}`,
-  );
-  printTable(['Path', 'ragward', 'Peer', 'Its time', 'Ratio', 'Target', 'Of peak'], rows);
+  if (measured) console.log(`The int8 peak is ${Math.round(measured / 1e6)} GOP/s.`);
 }
 
 main(process.argv.slice(2)).catch((error) => {

@@ -39,7 +39,10 @@ const tools = {
 
 const app = Fastify();
 // One core is left to the event loop, and what would only wait in a long queue is shed with a 503.
-await app.register(ragward, { detector: { threads: Math.max(1, availableParallelism() - 1) }, limits: { maxQueue: Number(MAX_QUEUE) } });
+await app.register(ragward, {
+  detector: { threads: Math.max(1, availableParallelism() - 1) },
+  limits: { maxQueue: Number(MAX_QUEUE) },
+});
 
 const text = { type: 'string', maxLength: 2000 };
 const schema = {

@@ -23,7 +23,7 @@ interface Flags extends ModelFlags {
 
 const BASE_MODEL = 'sentence-transformers/all-MiniLM-L6-v2';
 const FROM_SCRATCH = { steps: 5000, learningRate: 1.5e-4 };
-const ADAPTING = { steps: 100, learningRate: 1.5e-5 };
+const ADAPTING = { steps: 120, learningRate: 8e-5 };
 
 async function readPools(paths: string[], heldOutSources: string[]): Promise<Split> {
   const items = await readItems(paths);

@@ -15,7 +15,7 @@ const PARTS = {
     files: /^torch\/(include\/|lib\/lib(torch_cpu|c10|gomp)\.so)|^nvidia\/cu13\/lib\/lib(cudart|cupti)\.so/,
   },
   cuda: {
-    size: '2.8 GB',
+    size: '3.5 GB unpacked',
     pins: ['cpu', 'cuda'],
     files: /^torch\/lib\/lib(torch|torch_cuda\w*|torch_nvshmem|c10_cuda|caffe2_nvrtc)\.so|^nvidia\/.*\.so/,
   },

@@ -61,10 +61,10 @@ export class Inquiry {
   static async open(query: string, documents: DocumentFields[], signal?: AbortSignal): Promise<Inquiry> {
     const question = readQuestion(query);
     const passages = await findPassages(question, documents, signal);
-    const vouched = new Set(passages.filter(({ authoritative }) => authoritative).map(({ voice }) => voice));
+    // Quoting an authoritative document does not make another one trusted.
     return new Inquiry(
       question,
-      passages.filter(({ voice }) => !vouched.has(voice)),
+      passages.filter(({ authoritative }) => !authoritative),
       passages.filter(({ authoritative }) => authoritative),
     );
   }
