@@ -11,11 +11,9 @@ const SUITES = {
   ...require('./detector.js'),
   ...require('./tracer.js'),
   ...require('./pure.js'),
-  guards,
-  ...require('./shapes.js'),
 };
 
-const ON_REQUEST = require('./gpu.js');
+const ON_REQUEST = { guards, ...require('./shapes.js'), ...require('./gpu.js') };
 
 async function main(names) {
   const suites = { ...SUITES, ...ON_REQUEST };
