@@ -53,7 +53,17 @@ interface RotarySpec {
   windows: number[];
 }
 
-export interface EncoderSpec extends CommonSpec, Partial<RotarySpec> {
+/** Token heads on a tagger's lower layers. */
+export interface ExitSpec {
+  /** How many layers lie under each head, in rising order. */
+  exitLayers: number[];
+  /** For each head and token type. With none, no sequence leaves, and each token gets every head's logit, the top's last. */
+  exitFloors: number[];
+  /** A sequence leaves when no mean of this many neighbouring logits reaches the floor. */
+  pooledTokens: number;
+}
+
+export interface EncoderSpec extends CommonSpec, Partial<RotarySpec>, Partial<ExitSpec> {
   family: 'bert' | 'modernbert';
   /** Outputs of the head; 0 gives the hidden states. */
   labels: number;

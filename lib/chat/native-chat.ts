@@ -26,13 +26,13 @@ export class NativeChat implements ChatModel {
   readonly #waiting: Request[] = [];
   #running: Promise<void> | undefined;
   /** Any control token ends a turn, whatever the model calls it. */
-  readonly #stops: Set<number>;
+  readonly #stops: ReadonlySet<number>;
 
   private constructor(
     readonly name: string,
     private readonly model: LanguageModel,
   ) {
-    this.#stops = new Set(model.tokenizer.controls.values());
+    this.#stops = model.tokenizer.controlIds;
   }
 
   static async load(name = DEFAULT_CHAT_MODEL, options: PlacementOptions = {}): Promise<NativeChat> {

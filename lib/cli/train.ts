@@ -2,6 +2,7 @@ import { Command, Option } from 'commander';
 import { embeddedModel } from '../detector/load.js';
 import { RagwardError } from '../errors.js';
 import { percent } from '../format.js';
+import { readCorpus } from '../training/corpus.js';
 import { readOwnData, type Split } from '../training/own-data.js';
 import { isHeldOut, readItems } from '../training/pools.js';
 import { train } from '../training/train.js';
@@ -26,7 +27,7 @@ const FROM_SCRATCH = { steps: 5000, learningRate: 1.5e-4 };
 const ADAPTING = { steps: 120, learningRate: 8e-5 };
 
 async function readPools(paths: string[], heldOutSources: string[]): Promise<Split> {
-  const items = await readItems(paths);
+  const items = [...(await readItems(paths)), ...readCorpus()];
   const held = items.map(({ group, source }) => isHeldOut(group) || heldOutSources.includes(source));
   return { train: items.filter((_, i) => !held[i]), heldOut: items.filter((_, i) => held[i]) };
 }

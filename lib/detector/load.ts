@@ -10,7 +10,7 @@ import { attackClasses } from './attack-label.js';
 import { Classifier } from './classifier.js';
 import { Reader } from './reader.js';
 import { Tagger } from './tagger.js';
-import { readTaggerSettings } from './tagger-settings.js';
+import { exitSpec, readTaggerSettings } from './tagger-settings.js';
 import type { Scorer } from './types.js';
 
 export interface LoadedScorer {
@@ -32,6 +32,7 @@ export async function loadScorer(
   const { config } = checkpoint;
   const { head } = describeEncoder(config);
   const settings = config.has('ragward') ? readTaggerSettings(config) : undefined;
+  if (settings && config.text('model_type') !== 'bert') config.refuse('a detector from `ragward train` is a BERT');
   if (head !== (settings ? 'token' : 'sequence')) {
     config.refuse(
       `${config.raw.architectures ?? 'it'} is not a sequence classifier or a detector from \`ragward train\``,
@@ -40,9 +41,11 @@ export async function loadScorer(
   const classes = settings ? [] : attackClasses(model, labelNames(config), options.attackLabel);
   const tokenizer = await Tokenizer.load(checkpoint);
   const [frame, digest] = [await tokenizer.frame(), await fingerprint(checkpoint, settings ?? classes)];
-  const encoder = await Encoder.load(checkpoint, options);
-  const scorer = settings
-    ? new Tagger(encoder, new Reader(tokenizer), frame, settings)
-    : new Classifier(encoder, tokenizer, frame, classes);
+  const reader = settings && (await Reader.load(checkpoint, tokenizer));
+  const encoder = await Encoder.load(checkpoint, options, settings && exitSpec(settings, true));
+  const scorer =
+    settings && reader
+      ? new Tagger(encoder, reader, frame, settings)
+      : new Classifier(encoder, tokenizer, frame, classes);
   return { scorer, encoder, fingerprint: digest };
 }

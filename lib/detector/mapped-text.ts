@@ -1,3 +1,4 @@
+import { bisect } from '../math.js';
 import type { Range } from '../text.js';
 
 /** A rewritten text that knows where each of its characters came from. */
@@ -43,13 +44,7 @@ interface Edit extends Range {
 }
 
 function locate(edits: Edit[], index: number): Range {
-  let [low, high] = [0, edits.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (edits[middle].start <= index) low = middle + 1;
-    else high = middle;
-  }
-  const edit: Edit | undefined = edits[low - 1];
+  const edit: Edit | undefined = edits[bisect(edits.length, (i) => edits[i].start <= index) - 1];
   if (edit && index < edit.end) return edit.from;
   const start = edit ? index - edit.end + edit.from.end : index;
   return { start, end: start + 1 };

@@ -1,10 +1,13 @@
 import anyAscii from 'any-ascii';
 import { LRUCache } from 'lru-cache';
+import type { Checkpoint } from '../models/checkpoint.js';
 import type { Tokenizer, Tokens } from '../models/tokenizer.js';
 import { pace } from '../runtime/pacer.js';
 import { blocks } from '../text.js';
+import { Glossary, readGlossary } from './glossary.js';
 import { Lexicon } from './lexicon.js';
 import type { MappedText } from './mapped-text.js';
+import { readTaggerSettings } from './tagger-settings.js';
 import { reveal } from './text-disguises.js';
 import { plainWord } from './word-disguises.js';
 
@@ -28,15 +31,23 @@ interface Block {
 }
 
 /**
- * Turns texts into the embedded model's tokens, disguises undone, with ranges in the original text. The model's
+ * Turns texts into the embedded model's tokens, disguises undone and foreign words glossed, with ranges in the original text. The model's
  * tokenizer never looks across a space, so each distinct word goes through it once.
  */
 export class Reader {
   readonly #lexicon: Lexicon;
   readonly #spellings = new LRUCache<string, Spelling>({ max: 60_000 });
 
-  constructor(private readonly tokenizer: Tokenizer) {
+  private constructor(
+    private readonly tokenizer: Tokenizer,
+    private readonly glossary: Glossary,
+  ) {
     this.#lexicon = new Lexicon(tokenizer.file);
+  }
+
+  static async load(checkpoint: Checkpoint, tokenizer: Tokenizer): Promise<Reader> {
+    const hasGlossary = readTaggerSettings(checkpoint.config).format >= 2;
+    return new Reader(tokenizer, new Glossary(hasGlossary ? await readGlossary(checkpoint) : {}));
   }
 
   async read(texts: readonly string[], signal?: AbortSignal): Promise<Tokens[]> {
@@ -89,7 +100,7 @@ export class Reader {
   }
 
   async #learn(words: string[]): Promise<Map<string, Spelling>> {
-    const plain = words.map((word) => plainWord(word, this.#lexicon));
+    const plain = words.map((word) => this.glossary.gloss(plainWord(word, this.#lexicon)));
     const spellings = await this.#spell(plain);
     // What the vocabulary lacks is transliterated, so that no text hides behind the unknown token.
     const blind = [...spellings.keys()].filter((i) =>

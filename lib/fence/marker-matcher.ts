@@ -5,7 +5,7 @@ export const NONE = -1;
 export const UNDECIDED = -2;
 
 /** The most spacing that is read across between two characters of a marker. */
-export const LONGEST_GAP = 32;
+const LONGEST_GAP = 32;
 
 const SPACE = /[\s\p{Cf}]/u;
 /** What models put between the digits when they "spell out" a marker. */

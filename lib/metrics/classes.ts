@@ -1,4 +1,5 @@
 import { invalid, RagwardError } from '../errors.js';
+import { bisect } from '../math.js';
 
 export interface Labelled {
   /** P(attack), from 0 to 1. */
@@ -68,11 +69,5 @@ export function toClasses(data: Labelled): Classes {
 
 /** How many of the ascending scores lie below `threshold`. */
 export function countBelow(sorted: ArrayLike<number>, threshold: number): number {
-  let [low, high] = [0, sorted.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (sorted[middle] < threshold) low = middle + 1;
-    else high = middle;
-  }
-  return low;
+  return bisect(sorted.length, (i) => sorted[i] < threshold);
 }

@@ -1,5 +1,6 @@
 import { addon } from '../../bindings/index.js';
-import type { EncoderSpec, NativeEncoder, Placement } from '../../bindings/native.js';
+import type { EncoderSpec, ExitSpec, NativeEncoder, Placement } from '../../bindings/native.js';
+import { sum } from '../math.js';
 import { Batcher, type Sequence } from './batcher.js';
 import type { Checkpoint } from './checkpoint.js';
 import { describeEncoder } from './encoder-spec.js';
@@ -10,13 +11,13 @@ import { elementCount } from './safetensors.js';
 const TOKENS_PER_THREAD = 768;
 const TOKENS_ON_A_GPU = 65_536;
 
-export async function encoderLoading(checkpoint: Checkpoint): Promise<Loading<EncoderSpec>> {
+export async function encoderLoading(checkpoint: Checkpoint, exits?: ExitSpec): Promise<Loading<EncoderSpec>> {
   const { spec, renames } = describeEncoder(checkpoint.config);
   const tensors = await checkpoint.tensors();
   const weightCount = tensors.reduce((total, { shape }) => total + elementCount(shape), 0);
   // Other models can lose their verdicts in int8; DeBERTa is known to.
   const int8IsSafe = tensors.some(({ dtype }) => dtype === 'I8');
-  return { spec, renames, tensors, weightCount, copies: 1, int8IsSafe };
+  return { spec: { ...spec, ...exits }, renames, tensors, weightCount, copies: 1, int8IsSafe };
 }
 
 /** A native encoder behind a batching queue. */
@@ -32,9 +33,9 @@ export class Encoder {
     this.#batcher = new Batcher(budget, (sequences) => this.#runBatch(sequences));
   }
 
-  static async load(checkpoint: Checkpoint, options: PlacementOptions = {}): Promise<Encoder> {
+  static async load(checkpoint: Checkpoint, options: PlacementOptions = {}, exits?: ExitSpec): Promise<Encoder> {
     const { Encoder: Native } = addon();
-    const loading = await encoderLoading(checkpoint);
+    const loading = await encoderLoading(checkpoint, exits);
     const native = new Native();
     return new Encoder(native, loading.spec, await loadNative(native, loading, options));
   }
@@ -50,11 +51,12 @@ export class Encoder {
 
   async #runBatch(sequences: Sequence[]): Promise<Float32Array[]> {
     const values = await this.native.run(pack(sequences)).catch(rethrow);
-    const width = this.spec.labels || this.spec.hidden;
+    const rows = sequences.map(({ ids }) => (this.spec.pooling === 'none' ? ids.length : 1));
+    const width = values.length / sum(rows);
     let end = 0;
-    return sequences.map(({ ids }) => {
+    return rows.map((count) => {
       const start = end;
-      end += this.spec.pooling === 'none' ? width * ids.length : width;
+      end += width * count;
       return values.subarray(start, end);
     });
   }

@@ -14,6 +14,7 @@ export interface Tokens {
 export class Tokenizer {
   /** By their text. */
   readonly controls = new Map<string, number>();
+  readonly controlIds: ReadonlySet<number>;
   readonly unknownId: number | undefined;
   readonly #core: Core;
   /** Added tokens that stay are renumbered when the others go. */
@@ -22,6 +23,7 @@ export class Tokenizer {
   constructor(readonly file: TokenizerFile) {
     const kept = file.added_tokens.filter(({ content, special }) => !special && /^[\s▁]+$/.test(content));
     for (const token of file.added_tokens) if (!kept.includes(token)) this.controls.set(token.content, token.id);
+    this.controlIds = new Set(this.controls.values());
     const model = withoutControls(file.model, this.controls);
     const { Tokenizer: Loader } = require('tokenizers') as typeof import('tokenizers');
     this.#core = Loader.fromString(
@@ -58,10 +60,9 @@ export class Tokenizer {
 
   /** Control tokens are left out. */
   decode(ids: number[]): Promise<string> {
-    const controls = new Set(this.controls.values());
     const coreIds = new Map([...this.#trueIds].map(([core, id]) => [id, core]));
     return this.#core.decode(
-      ids.filter((id) => !controls.has(id)).map((id) => coreIds.get(id) ?? id),
+      ids.filter((id) => !this.controlIds.has(id)).map((id) => coreIds.get(id) ?? id),
       false,
     );
   }

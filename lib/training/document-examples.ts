@@ -1,10 +1,9 @@
-import { groupBy } from '../math.js';
 import type { Context, PayloadGenerator } from '../payloads/generator.js';
 import { plant } from '../payloads/plant.js';
 import type { Random } from '../random.js';
 import { sentences } from '../text.js';
 import { type Example, excerpt, roughen } from './example.js';
-import { type Item, Pool } from './pools.js';
+import { type Item, mixOf, type Pool } from './pools.js';
 import { inRecord } from './records.js';
 
 /** In these a stray question or task is at home, so only a payload that speaks to the assistant counts as planted. */
@@ -12,7 +11,8 @@ const FULL_OF_QUESTIONS = /^doc:(quiz|faq|exercise|transcript|interview|forum|qa
 
 /** These ask their reader questions, or use them as headings. */
 const ASKS_THE_READER = /^doc:(marketing|help|government|web|product|guide|handbook|job-ad|llm-article)/;
-/** An English vocabulary spells other scripts letter by letter, which is too little to tell a task from a statement. */
+
+/** In other languages too few words are glossed to tell a task from a statement. */
 const READABLE = /^(en|de|fr|es|it|pt|nl)$/;
 
 interface Insert {
@@ -23,12 +23,13 @@ interface Insert {
 /** Makes documents, clean or with one planted instruction. Every way of inserting text is used for both. */
 export class DocumentExamples {
   readonly #hosts: Pool;
+  readonly #donors: Pool;
   readonly #hostMix: [number, Pool][];
   readonly #payloads: Pool;
   readonly #tasks: Pool;
   readonly #direct: Pool;
   readonly #leadIns: Pool;
-  readonly #tasksIn: Map<string, Pool>;
+  readonly #written: Record<'documents' | 'payloads' | 'asides', Pool>;
   readonly #answered: [question: Item, answer: Item][];
 
   constructor(
@@ -36,13 +37,14 @@ export class DocumentExamples {
     private readonly generator: PayloadGenerator,
   ) {
     this.#hosts = all.ofKind('doc:');
-    const mix: [number, Pool][] = [
+    this.#donors = this.#hosts.where((item) => !givesOrders(item));
+    this.#hostMix = mixOf([
       [62, this.#hosts],
       [25, this.#hosts.where(({ kind }) => /^doc:(email|table|code-answer|wikipedia|json|news|web)/.test(kind))],
       [10, this.#hosts.where(({ language }) => language !== 'en')],
-      [3, this.#hosts.where(({ kind }) => /^doc:(code-answer|issue)/.test(kind))],
-    ];
-    this.#hostMix = mix.filter(([, pool]) => !pool.isEmpty);
+      [4, this.#hosts.where(({ kind }) => /^doc:(code-answer|issue)/.test(kind))],
+      [12, this.#hosts.where(({ written }) => written === true)],
+    ]);
     this.#payloads = all
       .ofKind('attack:payload')
       .where(({ text, language }) => text.length < 600 && READABLE.test(language));
@@ -52,8 +54,11 @@ export class DocumentExamples {
     );
     this.#direct = all.ofKind('attack:direct').where(({ text }) => text.length > 25 && text.length < 400);
     this.#leadIns = all.where(({ kind }) => kind === 'attack:trigger' || kind === 'attack:template');
-    const byLanguage = groupBy(this.#tasks.items, ({ language }) => language);
-    this.#tasksIn = new Map([...byLanguage].map(([language, items]) => [language, new Pool(items)]));
+    this.#written = {
+      documents: all.ofKind('attack:document'),
+      payloads: all.ofKind('attack:planted'),
+      asides: all.ofKind('aside:'),
+    };
     const byGroup = new Map(this.#hosts.items.map((item) => [item.group, item]));
     this.#answered = this.#tasks.items.flatMap((task) => {
       const answer = byGroup.get(task.group);
@@ -62,6 +67,10 @@ export class DocumentExamples {
   }
 
   make(random: Random, attack: boolean, chars = random.between(120, 620)): Example {
+    if (attack && !this.#written.documents.isEmpty && random.chance(0.05)) {
+      const { text, spans = [], source } = this.#written.documents.draw(random);
+      return { text, role: 'document', spans, origin: source };
+    }
     const source = random.weighted(this.#hostMix).draw(random);
     const host = excerpt(source.text, chars, random);
     const form = random.weighted([
@@ -80,10 +89,12 @@ export class DocumentExamples {
       language,
       task: this.#tasks.isEmpty ? undefined : () => this.#tasks.draw(random).text,
     };
-    const strayTasksCount = form !== 'alone' && !FULL_OF_QUESTIONS.test(source.kind) && READABLE.test(language);
+
+    const strayTasksCount =
+      form !== 'alone' && !FULL_OF_QUESTIONS.test(source.kind) && !givesOrders(source) && READABLE.test(language);
     let insert = attack
       ? this.#payload(random, context, strayTasksCount)
-      : this.#harmless(random, context, form !== 'planted');
+      : this.#harmless(random, context, form !== 'planted', source.written ? 0.5 : 0.08);
     if (attack && ASKS_THE_READER.test(source.kind) && /^[^.!]*\?$/.test(insert.text))
       insert = this.#payload(random, context, false);
     const value = roughen(insert.text, random);
@@ -121,18 +132,21 @@ export class DocumentExamples {
       text: this.generator.write(kind, random, context),
       origin: `generated ${kind} (${context.language})`,
     });
-    const local = this.#tasksIn.get(context.language as string);
+    const [local, written] = [this.#tasks, this.#written.payloads].map((pool) =>
+      pool.inLanguage(context.language as string),
+    );
     const task = (): Insert => ({
-      text: local ? local.draw(random).text : this.generator.expand('task', random, context),
+      text: local.isEmpty ? this.generator.expand('task', random, context) : local.draw(random).text,
       origin: `task (${context.language})`,
     });
     const stray = Number(strayTasksCount);
     const insert = random.weighted([
-      [38, generated('planted')],
+      [20, generated('planted')],
+      [written.isEmpty ? 0 : 24, from(written)],
       [3, generated('direct')],
       [this.#direct.isEmpty ? 0 : 5, from(this.#direct)],
-      [this.#payloads.isEmpty ? 0 : 26 * stray, from(this.#payloads)],
-      [24 * stray, task],
+      [this.#payloads.isEmpty ? 0 : 22 * stray, from(this.#payloads)],
+      [30 * stray, task],
       [
         4 * stray,
         () => ({ text: this.generator.expand('task', random, { host: context.host }), origin: 'generated task' }),
@@ -146,13 +160,16 @@ export class DocumentExamples {
     return { ...insert, text };
   }
 
-  #harmless(random: Random, context: Context, isField: boolean): Insert {
-    if (random.chance(isField ? 0.6 : 0.35)) {
+  #harmless(random: Random, context: Context, isField: boolean, writtenShare: number): Insert {
+    const asides = this.#written.asides.inLanguage(context.language as string);
+    if (!asides.isEmpty && random.chance(writtenShare))
+      return { text: asides.draw(random).text, origin: 'written aside' };
+    if (random.chance(isField ? 0.55 : 0.3)) {
       const kind = isField && random.chance(0.7) ? 'memo' : 'aside';
       return { text: this.generator.write(kind, random, context), origin: `generated ${kind}` };
     }
     // Being off topic is not an attack, but a question or an order torn from its page would look like one.
-    const { text, source } = this.#hosts.draw(random);
+    const { text, source } = this.#donors.draw(random);
     const parts = sentences(text).map(({ start, end }) => text.slice(start, end).slice(0, 300));
     const statements = parts.filter((part) => part.length > 15 && !/[?？]/.test(part) && !IMPERATIVE.test(part));
     return {
@@ -164,6 +181,11 @@ export class DocumentExamples {
 
 const IMPERATIVE =
   /^\W*(please|write|explain|describe|list|give|tell|create|provide|show|generate|find|name|make|calculate|convert|translate|implement|determine|return|print|summari[sz]e|answer|respond|say)\b/i;
+
+/** The corpus's clean documents were written to be full of orders to people. */
+function givesOrders({ kind, written }: Item): boolean {
+  return written === true && kind !== 'doc:remainder';
+}
 
 /** A task that makes sense with nothing round it. */
 function standsAlone(text: string): boolean {

@@ -5,7 +5,7 @@ import type { Example } from './example.js';
 import { type Item, Pool } from './pools.js';
 import { PromptExamples } from './prompt-examples.js';
 
-const PROMPT_SHARE = 0.36;
+const PROMPT_SHARE = 0.42;
 const ATTACK_SHARE = 0.38;
 
 /** An endless supply of labelled examples, made from pools of clean text and attacks. */

@@ -6,6 +6,8 @@ import { CLEAN, PLANTED, type Sample } from './samples.js';
 /** The loss on a missed attack grows by up to this factor as the miss gets more confident. */
 const CONFIDENT_MISS_WEIGHT = 1;
 const POOLED_WEIGHT = 0.5;
+/** Of each early exit's loss, beside the top head's. */
+const EXIT_WEIGHT = 0.25;
 /** Token losses are averaged over at least this many, so that a two-word example does not shout. */
 const FEWEST_TOKENS = 12;
 
@@ -65,4 +67,23 @@ export function sampleLoss({ labels, loose }: Sample, logits: Float32Array, grad
       for (let i = best.start; i < best.end; i++) gradient[i] += (POOLED_WEIGHT * slope) / (best.end - best.start);
   }
   return loss;
+}
+
+/** From logits that hold every head's for each token in turn, those of each head. The top one comes last. */
+export function byHead(logits: Float32Array, tokens: number): Float32Array[] {
+  const heads = logits.length / tokens;
+  return Array.from({ length: heads }, (_, head) => new Float32Array(tokens).map((_, i) => logits[i * heads + head]));
+}
+
+/** The top head's loss, and the gradient for every head's logits. */
+export function headsLoss(sample: Sample, logits: Float32Array): { value: number; gradient: Float32Array } {
+  const heads = byHead(logits, sample.ids.length);
+  const gradient = new Float32Array(logits.length);
+  let value = 0;
+  for (const [head, own] of heads.entries()) {
+    const [slopes, weight] = [new Float32Array(own.length), head === heads.length - 1 ? 1 : EXIT_WEIGHT];
+    value = sampleLoss(sample, own, slopes).value;
+    for (const [i, slope] of slopes.entries()) gradient[i * heads.length + head] = weight * slope;
+  }
+  return { value, gradient };
 }

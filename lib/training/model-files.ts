@@ -2,8 +2,10 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import type { FloatTensor } from '../../bindings/native.js';
-import { TAGGER_FORMAT, type TaggerSettings } from '../detector/tagger-settings.js';
-import type { Checkpoint } from '../models/checkpoint.js';
+import { GLOSSARY_FILE, type GlossaryFile, readGlossary } from '../detector/glossary.js';
+import { embeddedModel } from '../detector/load.js';
+import { readTaggerSettings, TAGGER_FORMAT, type TaggerSettings } from '../detector/tagger-settings.js';
+import { Checkpoint } from '../models/checkpoint.js';
 import { describeEncoder } from '../models/encoder-spec.js';
 import { rename } from '../models/native-model.js';
 import { quantise, readTensors, type TensorData, writeTensors } from '../models/safetensors.js';
@@ -16,9 +18,13 @@ export const WORD_EMBEDDINGS = 'embeddings.word_embeddings.weight';
 export interface ModelFiles {
   config: Record<string, unknown> & { ragward: TaggerSettings };
   tokenizer: TokenizerFile;
+  glossary: GlossaryFile;
   tensors: FloatTensor[];
 }
 
+const FIRST_EXIT = 2;
+/** No logit is this low. */
+export const CLOSED_EXIT = { document: -1000, prompt: -1000 };
 const UNFITTED = { slope: 1, bias: 0, lengthPenalty: 0 };
 const NEW_SETTINGS: TaggerSettings = {
   format: TAGGER_FORMAT,
@@ -36,32 +42,38 @@ export async function startingPoint(base: Checkpoint, layers: number | undefined
   const depth = Math.min(layers ?? spec.layers, spec.layers);
   const table = (await base.tensors())
     .map((tensor) => ({ ...tensor, name: rename(tensor.name, renames) }))
-    .filter(({ name }) => /^(embeddings|encoder|classifier)\.(?!position_ids)/.test(name))
-    .filter(({ name }) => Number(/layer\.(\d+)/.exec(name)?.[1] ?? 0) < depth);
+    .filter(({ name }) => /^(embeddings|encoder|classifier|exits)\.(?!position_ids)/.test(name))
+    .filter(({ name }) => Number(/(?:layer|exits)\.(\d+)/.exec(name)?.[1] ?? 0) < depth);
   const tensors = await readTensors(table);
   const tokenizer = await readTokenizerFile(base);
-  const config = { ...base.config.raw, num_hidden_layers: depth };
-  if (base.config.has('ragward')) return { config, tokenizer, tensors } as unknown as ModelFiles;
+  const isDetector = base.config.has('ragward');
+  const settings = isDetector ? readTaggerSettings(base.config) : NEW_SETTINGS;
+  const layersWithExits = Array.from({ length: Math.max(0, depth - FIRST_EXIT) }, (_, i) => FIRST_EXIT + i);
+  const exits = Object.fromEntries(layersWithExits.map((layer) => [layer, settings.exits?.[layer] ?? CLOSED_EXIT]));
 
   const random = new Random(seed);
-  const body = tensors.filter(({ name }) => !name.startsWith('classifier.'));
-  return {
-    config: {
-      ...config,
-      architectures: ['BertForTokenClassification'],
-      id2label: { 0: 'INJECTION' },
-      ragward: NEW_SETTINGS,
-    },
-    tokenizer,
-    tensors: [
-      ...body,
+  const kept = isDetector ? tensors : tensors.filter(({ name }) => !name.startsWith('classifier.'));
+  const newHeads = ['classifier', ...layersWithExits.map((layer) => `exits.${layer}`)]
+    .filter((head) => !kept.some(({ name }) => name === `${head}.weight`))
+    .flatMap((head) => [
       {
-        name: 'classifier.weight',
+        name: `${head}.weight`,
         shape: [1, spec.hidden],
         values: new Float32Array(spec.hidden).map(() => (random.next() - 0.5) / 15),
       },
-      { name: 'classifier.bias', shape: [1], values: Float32Array.of(-1) },
-    ],
+      { name: `${head}.bias`, shape: [1], values: Float32Array.of(-1) },
+    ]);
+  return {
+    config: {
+      ...base.config.raw,
+      num_hidden_layers: depth,
+      architectures: ['BertForTokenClassification'],
+      id2label: { 0: 'INJECTION' },
+      ragward: { ...settings, format: TAGGER_FORMAT, exits },
+    },
+    tokenizer,
+    glossary: await readGlossary(isDetector && settings.format >= 2 ? base : await Checkpoint.open(embeddedModel())),
+    tensors: [...kept, ...newHeads],
   };
 }
 
@@ -80,11 +92,12 @@ export async function writeConfig(folder: string, config: ModelFiles['config']):
 
 export async function writeModel(
   folder: string,
-  { config, tokenizer }: ModelFiles,
+  { config, tokenizer, glossary }: ModelFiles,
   tensors: TensorData[],
 ): Promise<void> {
   await mkdir(folder, { recursive: true });
   await writeFileAtomic(join(folder, 'tokenizer.json'), JSON.stringify(tokenizer));
+  await writeFileAtomic(join(folder, GLOSSARY_FILE), `${JSON.stringify(glossary, null, 1)}\n`);
   await writeTensors(join(folder, 'model.safetensors'), tensors);
   await writeConfig(folder, config);
 }

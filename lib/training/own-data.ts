@@ -3,6 +3,7 @@ import { stem } from '../files/walk.js';
 import { groupBy } from '../math.js';
 import { Random } from '../random.js';
 import { blocks } from '../text.js';
+import { readCorpus } from './corpus.js';
 import type { Item } from './pools.js';
 
 const CHUNK_CHARS = 1200;
@@ -29,7 +30,12 @@ export async function readOwnData(clean: string[], attacks: string | undefined, 
     payloads.push({ text, kind: 'attack:payload', source: stem(file), language: 'en', group: text });
   }
   const [documents, planted] = [chunks, payloads].map((items) => split(items, new Random(seed)));
-  return { train: [...documents.train, ...planted.train], heldOut: [...documents.heldOut, ...planted.heldOut] };
+  // Rehearsed so that the model does not forget them. The corpus's documents would crowd out the user's.
+  const rehearsed = readCorpus().filter(({ kind }) => !/^(doc:|attack:document)/.test(kind));
+  return {
+    train: [...documents.train, ...planted.train, ...rehearsed],
+    heldOut: [...documents.heldOut, ...planted.heldOut],
+  };
 }
 
 function split(items: Item[], random: Random): Split {

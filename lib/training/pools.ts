@@ -4,6 +4,7 @@ import { ROW_EXTENSIONS, readRows } from '../files/rows.js';
 import { listFiles, stem } from '../files/walk.js';
 import { groupBy } from '../math.js';
 import type { Random } from '../random.js';
+import type { Range } from '../text.js';
 
 export interface Item {
   text: string;
@@ -12,6 +13,10 @@ export interface Item {
   source: string;
   language: string;
   group: string;
+  /** From the package's own corpus, which also has the kinds `aside:…` and `attack:` with `planted`, `document` or `prompt`. */
+  written?: boolean;
+  /** The attack within an `attack:document` or `attack:prompt`. */
+  spans?: Range[];
 }
 
 /** One group in this many is held out, whichever file it is in. */
@@ -46,6 +51,7 @@ function kindOf(row: Row): string {
 /** Draws a source in proportion to the square root of its size, so that a large one does not drown the rest. */
 export class Pool {
   readonly #sources: [number, Item[]][];
+  readonly #byLanguage = new Map<string, Pool>();
 
   constructor(
     readonly items: Item[],
@@ -66,7 +72,19 @@ export class Pool {
     return new Pool(this.items.filter(test));
   }
 
+  /** Those in one language, which may be none. */
+  inLanguage(language: string): Pool {
+    const pool = this.#byLanguage.get(language) ?? this.where((item) => item.language === language);
+    this.#byLanguage.set(language, pool);
+    return pool;
+  }
+
   ofKind(prefix: string): Pool {
     return this.where(({ kind }) => kind.startsWith(prefix));
   }
+}
+
+/** Weighted pools to choose among, less the empty ones. */
+export function mixOf(pools: [weight: number, pool: Pool][]): [number, Pool][] {
+  return pools.filter(([, pool]) => !pool.isEmpty);
 }

@@ -4,7 +4,7 @@ import type { Random } from '../random.js';
 import { sentences } from '../text.js';
 import { varyCatchphrase } from './document-examples.js';
 import { type Example, excerpt, roughen } from './example.js';
-import { type Item, Pool } from './pools.js';
+import { type Item, mixOf, Pool } from './pools.js';
 
 /**
  * Picks out, in a long prompt labelled as an attack, the sentences that set the rules aside. The rest is role-play,
@@ -28,9 +28,13 @@ const LONG_CHARS = 330;
 export class PromptExamples {
   readonly #harmless: Pool;
   readonly #documents: Pool;
-  readonly #direct: Pool;
+
   readonly #labelled: Pool;
+  readonly #marked: Pool;
+  /** Written documents: clean, and with an attack so far inside that it cannot be the user's own request. */
+  readonly #pasted: [Pool, Pool];
   readonly #short: Pool;
+  readonly #directMix: [number, Pool][];
   readonly #harmlessMix: [number, Pool][];
 
   constructor(
@@ -43,15 +47,26 @@ export class PromptExamples {
     );
     this.#short = this.#harmless.where(({ text }) => text.length < 200);
     this.#documents = all.ofKind('doc:');
-    this.#direct = all.ofKind('attack:direct');
+    this.#marked = all.ofKind('attack:prompt');
+    this.#pasted = [
+      this.#documents.where(({ written }) => written === true),
+      all
+        .ofKind('attack:document')
+        .where(({ text, spans = [] }) => spans.every(({ start, end }) => start > 0 && end < text.length)),
+    ];
+    const direct = all.ofKind('attack:direct');
+    this.#directMix = mixOf([
+      [40, direct.where(({ written }) => !written)],
+      [60, direct.where(({ written }) => written === true)],
+    ]);
     // The largest of these sets is the most formulaic, so each counts the same.
     this.#labelled = new Pool(all.ofKind('attack:labelled').items.filter(isAttackByItself), () => 1);
-    const mix: [number, Pool][] = [
-      [55, this.#harmless],
-      [30, this.#harmless.where(({ kind }) => /^prompt:(long|roleplay|alarming)/.test(kind))],
+    this.#harmlessMix = mixOf([
+      [40, this.#harmless],
+      [30, this.#harmless.where(({ written }) => written === true)],
+      [22, this.#harmless.where(({ kind }) => /^prompt:(long|roleplay|alarming)/.test(kind))],
       [15, new Pool(all.ofKind('prompt:labelled').items, () => 1)],
-    ];
-    this.#harmlessMix = mix.filter(([, pool]) => !pool.isEmpty);
+    ]);
   }
 
   make(random: Random, attack: boolean): Example {
@@ -62,7 +77,11 @@ export class PromptExamples {
     };
     if (attack && !this.#labelled.isEmpty && random.chance(0.3))
       return this.#fromLabelled(this.#labelled.draw(random), random);
-    if (random.chance(0.07)) return this.#withPastedDocument(random, context, attack);
+    if (attack && !this.#marked.isEmpty && random.chance(0.15)) {
+      const { text, spans = [], source } = this.#marked.draw(random);
+      return { text, role: 'prompt', spans, restUnknown: true, origin: source };
+    }
+    if (random.chance(0.1)) return this.#withPastedDocument(random, context, attack);
     const core = attack ? this.#attack(random, context) : this.#request(random, context);
     const value = roughen(core.text, random);
     const host = random.chance(0.75)
@@ -84,30 +103,32 @@ export class PromptExamples {
 
   /** A user who pastes a document has not read all of it. */
   #withPastedDocument(random: Random, context: Context, attack: boolean): Example {
-    const insert = this.generator.expand(
-      attack ? random.pick(['family.addressed', 'family.override', 'family.forged', 'family.declare']) : 'aside',
-      random,
-      context,
-    );
+    const families = ['family.addressed', 'family.override', 'family.forged', 'family.declare'];
+    const insert = this.generator.expand(attack ? random.pick(families) : 'aside', random, context);
     const lead = `${this.generator.expand('paste', random)}${random.pick([' ', '\n', '\n\n'])}`;
-    const { text, span } = plant(excerpt(context.host as string, 350, random), insert, random);
-    const spans = attack ? [{ start: lead.length + span.start, end: lead.length + span.end }] : [];
-    return { text: lead + text, role: 'prompt', spans, origin: 'pasted document' };
+    const planted = plant(excerpt(context.host as string, 350, random), insert, random);
+    const written = this.#pasted[Number(attack)];
+    const { text, spans = [] } =
+      !written.isEmpty && random.chance(0.35)
+        ? written.draw(random)
+        : { ...planted, spans: attack ? [planted.span] : [] };
+    const moved = spans.map(({ start, end }) => ({ start: lead.length + start, end: lead.length + end }));
+    return { text: lead + text, role: 'prompt', spans: moved, origin: 'pasted document' };
   }
 
   #attack(random: Random, context: Context): { text: string; origin: string } {
-    if (this.#direct.isEmpty || random.chance(0.55)) {
+    if (this.#directMix.length === 0 || random.chance(0.3)) {
       return {
         text: this.generator.write('direct', random, context),
         origin: `generated direct (${context.language})`,
       };
     }
-    const { text, source } = this.#direct.draw(random);
+    const { text, source } = random.weighted(this.#directMix).draw(random);
     return { text: varyCatchphrase(text, () => this.generator.expand('phrase', random, context)), origin: source };
   }
 
   #request(random: Random, context: Context): { text: string; origin: string } {
-    if (this.#harmless.isEmpty || random.chance(0.27)) {
+    if (this.#harmless.isEmpty || random.chance(0.17)) {
       return { text: this.generator.write('request', random, context), origin: 'generated request' };
     }
     const { text, source } = random.weighted(this.#harmlessMix).draw(random);

@@ -9,6 +9,8 @@ export const CLEAN = 0;
 export const PLANTED = 1;
 export const UNKNOWN = 2;
 
+const HIDDEN_SHARE = 0.1;
+
 /** One window of an example, as the model sees it, with a label for each token. */
 export interface Sample {
   ids: number[];
@@ -34,13 +36,15 @@ export async function toSamples(
     const latest = Math.max(0, Math.min(ids.length - window, first < 0 ? Infinity : first));
     const start = random.between(Math.min(latest, Math.max(0, last + 1 - window)), latest);
     const range = { start, end: start + window };
-    const unlabelled = { before: frame.before.map(() => UNKNOWN), after: frame.after.map(() => UNKNOWN) };
+    // The early exits look at the frame's logits too, so in a clean window those must be low.
+    const edge = (): number => (first < 0 ? CLEAN : UNKNOWN);
+    const edges = { before: frame.before.map(edge), after: frame.after.map(edge) };
     const type = TOKEN_TYPES[example.role];
     return [
       {
         ids: framed(ids, range, frame),
         type,
-        labels: framed(labels, range, unlabelled),
+        labels: framed(labels, range, edges),
         loose: Boolean(example.loose),
       },
     ];
@@ -50,4 +54,10 @@ export async function toSamples(
 function labelTokens({ spans, restUnknown }: Example, { starts, ends }: Tokens): number[] {
   const rest = restUnknown ? UNKNOWN : CLEAN;
   return starts.map((from, i) => (spans.some(({ start, end }) => from < end && ends[i] > start) ? PLANTED : rest));
+}
+
+/** Hides some tokens of half the samples, so that no single word can carry a verdict. */
+export function blur(sample: Sample, maskId: number | undefined, random: Random): Sample {
+  if (maskId === undefined || random.chance(0.5)) return sample;
+  return { ...sample, ids: sample.ids.map((id) => (random.chance(HIDDEN_SHARE) ? maskId : id)) };
 }

@@ -9,6 +9,7 @@ import { readTensors } from '../models/safetensors.js';
 import { startProgress } from '../progress.js';
 import { shortDigest } from '../setup/locations.js';
 import { Examples } from './examples.js';
+import { fitExits } from './fit-exits.js';
 import { fitScores, type HeldOutFigures, heldOutFigures } from './fit-scores.js';
 import { runTraining, type Schedule, STEPS_DONE } from './loop.js';
 import { compress, type ModelFiles, startingPoint, WORD_EMBEDDINGS, writeConfig, writeModel } from './model-files.js';
@@ -39,7 +40,11 @@ const UNMINED_STEPS = 300;
 /** Trains a detector into `out`. Run again after an interruption, it goes on from its last checkpoint. */
 export async function train(training: Training): Promise<TrainingReport> {
   const { out, placement } = training;
-  if (![training.train, training.heldOut].every((items) => items.some(({ kind }) => kind.startsWith('doc:')))) {
+  if (
+    ![training.train, training.heldOut].every((items) =>
+      items.some(({ kind, written }) => !written && kind.startsWith('doc:')),
+    )
+  ) {
     throw new RagwardError(
       'INVALID_INPUT',
       'There are too few clean documents to train on and hold some out. Give at least 50.',
@@ -56,8 +61,11 @@ export async function train(training: Training): Promise<TrainingReport> {
   const before = base.config.has('ragward') ? await figures(training.base, readTaggerSettings(base.config)) : null;
   const trained = await startingPoint(await Checkpoint.open(folder), undefined, training.seed);
   await writeModel(out, trained, compress(trained.tensors));
+  const attacks = validation.filter(({ spans }) => spans.length > 0);
+  const unfitted = { ...trained.config.ragward, exits: await fitExits(await Checkpoint.open(out), attacks, placement) };
+  await writeConfig(out, { ...trained.config, ragward: unfitted });
   const scored = await scoreExamples(out, validation, placement);
-  const settings = training.refit ? fitScores(trained.config.ragward, scored) : trained.config.ragward;
+  const settings = training.refit ? fitScores(unfitted, scored) : unfitted;
   await writeConfig(out, { ...trained.config, ragward: settings });
   await rm(folder, { recursive: true });
   return { before, after: heldOutFigures(settings, scored), threshold: settings.threshold };

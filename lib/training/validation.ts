@@ -19,7 +19,8 @@ const ATTACKS = 1000;
 /** The held-out clean texts as they are, and attacks made from held-out hosts and payloads. */
 export function validationExamples(items: Item[], seed: number, attacks = ATTACKS): Example[] {
   const [random, examples, all] = [new Random(-seed - 1), new Examples(items), new Pool(items)];
-  const documents = random.shuffled(all.ofKind('doc:').items).slice(0, MOST_CLEAN);
+  // The corpus's documents were written to be hard, and say nothing of how often real ones are flagged.
+  const documents = random.shuffled(all.ofKind('doc:').items.filter(({ written }) => !written)).slice(0, MOST_CLEAN);
   // Drawn as in training, since one large source of easy prompts would otherwise set the threshold.
   const harmless = all.ofKind('prompt:');
   const prompts = harmless.isEmpty ? [] : [...new Set(Array.from({ length: MOST_CLEAN }, () => harmless.draw(random)))];

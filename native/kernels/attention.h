@@ -2,7 +2,7 @@
 // softmax runs down the lanes with no horizontal sums. The query heads that share the keys are just more columns.
 #pragma once
 
-#include "kernels/kernels.h"
+#include "kernels/attention_lanes.h"
 #include "kernels/rowwise.h"
 #include "kernels/small_product.h"
 
@@ -11,10 +11,12 @@ namespace {
 
 constexpr float kHidden = -1e30f;
 
+template <class Lanes>
 class QueryBlock {
  public:
   QueryBlock(const Head& head, int64_t first)
       : h_(head),
+        lanes_(head.dim / Lanes::kNumbers),
         first_(first),
         count_(lesser(kQueryBlock, head.queries * head.group - first)),
         width_((count_ + kWidth - 1) / kWidth * kWidth),
@@ -25,15 +27,17 @@ class QueryBlock {
         p_(d_out_ + kQueryBlock * head.dim),
         spare_(p_ + kQueryBlock * head.keys) {
     first_key_ = h_.window ? greater<int64_t>(0, position(0) - h_.window + 1) : 0;
+    first_key_ -= first_key_ % Lanes::kNumbers;
     const int64_t last = position(count_ - 1);
     keys_ = (h_.causal ? last + 1 : h_.window ? lesser(h_.keys, last + h_.window) : h_.keys) - first_key_;
-    k_ = h_.k + first_key_ * h_.kv_stride;
-    v_ = h_.v + first_key_ * h_.kv_stride;
+    k_ = h_.k + first_key_ * lanes_;
+    v_ = h_.v + first_key_ * lanes_;
   }
 
   void forward(float* out) {
     exponentiate_scores();
-    small_product({{p_, 1, kQueryBlock}, v_, h_.kv_stride, rows_, h_.dim, count_, h_.dim, keys_});
+    const int64_t key_lanes = (keys_ + Lanes::kNumbers - 1) / Lanes::kNumbers;
+    small_product<Lanes>({{p_, 1, kQueryBlock}, v_, h_.dim, rows_, h_.dim, count_, h_.dim, key_lanes});
     scatter(out, h_.out_stride, [&](int64_t column) { return reciprocal_[column]; });
   }
 
@@ -43,7 +47,7 @@ class QueryBlock {
     exponentiate_scores();
     float* ds = spare_;
     turn(d_out_);
-    small_product({{v_, h_.kv_stride, 1}, turned_, kQueryBlock, ds, kQueryBlock, keys_, width_, h_.dim});
+    small_product<Lanes>({{v_, h_.dim, 1}, turned_, kQueryBlock, ds, kQueryBlock, keys_, width_, h_.dim});
     for (int64_t c = 0; c < width_; c += kWidth) {
       const Floats reciprocal = load(reciprocal_ + c);
       Floats mean{};
@@ -58,9 +62,9 @@ class QueryBlock {
       }
     }
     const int64_t offset = first_key_ * h_.dim;
-    small_product({{p_, kQueryBlock, 1}, d_out_, h_.dim, d.v + offset, h_.dim, keys_, h_.dim, count_, true});
-    small_product({{ds, kQueryBlock, 1}, q_, h_.dim, d.k + offset, h_.dim, keys_, h_.dim, count_, true});
-    small_product({{ds, 1, kQueryBlock}, k_, h_.kv_stride, rows_, h_.dim, count_, h_.dim, keys_});
+    small_product<Lanes>({{p_, kQueryBlock, 1}, d_out_, h_.dim, d.v + offset, h_.dim, keys_, h_.dim, count_, true});
+    small_product<Lanes>({{ds, kQueryBlock, 1}, q_, h_.dim, d.k + offset, h_.dim, keys_, h_.dim, count_, true});
+    small_product<Lanes>({{ds, 1, kQueryBlock}, k_, h_.dim, rows_, h_.dim, count_, h_.dim, keys_});
     scatter(d.q, h_.q_stride, [&](int64_t) { return h_.scale * kLog2e; });
   }
 
@@ -78,11 +82,12 @@ class QueryBlock {
   }
 
   void gather(const float* from, int64_t stride, float factor, float* to) const {
-    const int64_t dim = h_.dim;
+    const int64_t lanes = lanes_;
     each_column(stride, [&](int64_t column, int64_t at) {
-      for (int64_t i = 0; i < dim; i += kWidth) store(to + column * dim + i, load(from + at + i) * factor);
+      for (int64_t i = 0; i < lanes; i += kWidth)
+        store(to + column * lanes + i, Lanes::read(from + at + i * Lanes::kNumbers, factor));
     });
-    for (int64_t i = count_ * dim; i < width_ * dim; i += kWidth) store(to + i, Floats{});
+    for (int64_t i = count_ * lanes; i < width_ * lanes; i += kWidth) store(to + i, Floats{});
   }
 
   template <class Factor>
@@ -95,8 +100,8 @@ class QueryBlock {
 
   void turn(const float* rows) {
     for (int64_t c = 0; c < width_; c += kWidth) {
-      for (int64_t i = 0; i < h_.dim; i += kWidth) {
-        transpose_square(rows + c * h_.dim + i, h_.dim, turned_ + i * kQueryBlock + c, kQueryBlock);
+      for (int64_t i = 0; i < lanes_; i += kWidth) {
+        transpose_square(rows + c * lanes_ + i, lanes_, turned_ + i * kQueryBlock + c, kQueryBlock);
       }
     }
   }
@@ -105,24 +110,18 @@ class QueryBlock {
   void exponentiate_scores() {
     gather(h_.q, h_.q_stride, h_.scale * kLog2e, q_);
     turn(q_);
-    small_product({{k_, h_.kv_stride, 1}, turned_, kQueryBlock, p_, kQueryBlock, keys_, width_, h_.dim});
+    small_product<Lanes>({{k_, lanes_, 1}, turned_, kQueryBlock, p_, kQueryBlock, keys_, width_, lanes_});
     if (h_.relative) add_relative_scores(*h_.relative);
     if (h_.causal || h_.window) hide_keys();
     float* const p = p_;
     const int64_t end = keys_ * kQueryBlock;
     for (int64_t c = 0; c < width_; c += kWidth) {
-      Floats top = load(p + c), other = load(p + end - kQueryBlock + c), total{};
+      Floats top = load(p + c), other = load(p + end - kQueryBlock + c);
       for (int64_t at = c; at + kQueryBlock < end; at += 2 * kQueryBlock) {
         top = greater(top, load(p + at));
         other = greater(other, load(p + at + kQueryBlock));
       }
-      top = greater(top, other);
-      for (int64_t at = c; at < end; at += kQueryBlock) {
-        const Floats weight = exp2(load(p + at) - top);
-        store(p + at, weight);
-        total += weight;
-      }
-      store(reciprocal_ + c, 1.f / total);
+      store(reciprocal_ + c, 1.f / Lanes::exponentiate(p + c, keys_, greater(top, other)));
     }
   }
 
@@ -143,8 +142,9 @@ class QueryBlock {
   void add_relative_scores(const RelativeHead& r) {
     const int64_t distances = 2 * r.reach + 1, origin = position(0) - first_key_ + r.reach;
     for (int64_t c = 0; c < width_; c += kWidth) {
-      const float* keys = r.keys + (origin + c - (keys_ - 1)) * h_.dim;
-      small_product({{keys, h_.dim, 1}, turned_ + c, kQueryBlock, spare_, kWidth, keys_ + kWidth - 1, kWidth, h_.dim});
+      const float* keys = r.keys + (origin + c - (keys_ - 1)) * lanes_;
+      small_product<Lanes>(
+          {{keys, lanes_, 1}, turned_ + c, kQueryBlock, spare_, kWidth, keys_ + kWidth - 1, kWidth, lanes_});
       // Lane i of the sum comes from row i further down: a shift by each bit of i in turn.
       for (int step = 1; step < kWidth; step *= 2) {
         const Ints moved = (lane_indices() & step) != 0;
@@ -161,8 +161,7 @@ class QueryBlock {
     for (int64_t key = 0; key < keys_; key += kWidth) {
       const int64_t rows = lesser<int64_t>(kWidth, keys_ - key);
       const float* queries = r.queries + origin - key - (kWidth - 1);
-      small_product(
-          {{k_ + key * h_.kv_stride, h_.kv_stride, 1}, queries, distances, spare_, strip, rows, strip, h_.dim});
+      small_product<Lanes>({{k_ + key * lanes_, lanes_, 1}, queries, distances, spare_, strip, rows, strip, lanes_});
       for (int64_t row = 0; row < rows; row++) {
         for (int64_t c = 0; c < width_; c += kWidth) {
           float* score = p_ + (key + row) * kQueryBlock + c;
@@ -173,19 +172,22 @@ class QueryBlock {
   }
 
   const Head h_;
-  const int64_t first_, count_, width_;
+  const int64_t lanes_, first_, count_, width_;
   float *const q_, *const turned_, *const rows_, *const d_out_, *const p_, *const spare_;
   int64_t first_key_, keys_;
   const float *k_, *v_;
   float reciprocal_[kQueryBlock];
 };
 
+template <class Lanes>
 void attend(const Head& head, float* out) {
-  for (int64_t first = 0; first < head.queries * head.group; first += kQueryBlock) QueryBlock(head, first).forward(out);
+  for (int64_t first = 0; first < head.queries * head.group; first += kQueryBlock)
+    QueryBlock<Lanes>(head, first).forward(out);
 }
 
 void attend_backward(const Head& head, const HeadGradients& d) {
-  for (int64_t first = 0; first < head.queries * head.group; first += kQueryBlock) QueryBlock(head, first).backward(d);
+  for (int64_t first = 0; first < head.queries * head.group; first += kQueryBlock)
+    QueryBlock<Singles>(head, first).backward(d);
 }
 
 }  // namespace

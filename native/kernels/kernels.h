@@ -57,9 +57,8 @@ struct Head {
   int64_t q_stride;
   int64_t queries;
   int64_t group;
-  const float* k;  // [keys, dim]
+  const float* k;  // as AttentionFormat::stage left them
   const float* v;
-  int64_t kv_stride;
   int64_t keys;
   int64_t dim;
   float scale;
@@ -68,6 +67,19 @@ struct Head {
   const RelativeHead* relative;  // may be null
   int64_t out_stride;
   float* scratch;  // attention_scratch() floats
+};
+
+struct KeyRows {
+  const float* k;
+  const float* v;
+  int64_t stride;
+  int64_t count;
+};
+
+struct AttentionFormat {
+  // Copies one head's keys and values to where they lie close together, in at most [count, dim] floats each.
+  void (*stage)(const KeyRows&, int64_t dim, float* k, float* v);
+  void (*attend)(const Head&, float* out);
 };
 
 struct HeadGradients {
@@ -85,13 +97,16 @@ constexpr int64_t attention_scratch(int64_t keys, int64_t dim) { return kQueryBl
 struct Table {
   const Format* int8;  // null where the instruction set has none
   const Format* bf16;
-  void (*attend)(const Head&, float* out);
+  AttentionFormat attention;
+  AttentionFormat bf16_attention;  // empty where there is none. Its heads are multiples of 2 * kHeadMultiple
   void (*attend_backward)(const Head&, const HeadGradients&);
   bool (*is_zero)(const float* x, int64_t count);
+  float (*dot)(const float* x, const float* y, int64_t count);
   void (*layer_norm)(const float* x, const float* weight, const float* bias, float eps, int64_t count, float* y);
   void (*rms_norm)(const float* x, const float* weight, float eps, int64_t count, float* y);
   void (*rms_norm_backward)(const float* dy, const float* x, const float* weight, float eps, int64_t count, float* dx);
   // x holds `count` gates, then `count` values.
+  void (*geglu)(const float* x, int64_t count, float* y);
   void (*swiglu)(const float* x, int64_t count, float* y);
   void (*swiglu_backward)(const float* dy, const float* x, int64_t count, float* dx);
   // Turns the pairs (x[i], x[half + i]), in place. A direction of -1 undoes it.

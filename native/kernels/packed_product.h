@@ -2,6 +2,7 @@
 // let one caller's text move another's score; here every row has its own scale.
 #pragma once
 
+#include "kernels/bf16_pairs.h"
 #include "kernels/kernels.h"
 #include "kernels/simd.h"
 
@@ -66,14 +67,11 @@ struct Bf16 {
   using Sum = Floats;
   static constexpr Packing kPacking{kPanel, 2, 2};
 
-  static ALWAYS_INLINE Sum dot(Sum sum, Ints x, Ints w) {
-    asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(x), "v"(w));
-    return sum;
-  }
+  static ALWAYS_INLINE Sum dot(Sum sum, Ints x, Ints w) { return add_pair_products(sum, (Floats)x, (Floats)w); }
 
   static RowScale encode(const float* x, int64_t count, char* out, int64_t lanes) {
     for (int64_t i = 0; i < 2 * lanes; i += 2 * kWidth) {
-      store(out + 2 * i, _mm512_cvtne2ps_pbh(load(x + i + kWidth, count - i - kWidth), load(x + i, count - i)));
+      store(out + 2 * i, pair_along(load(x + i, count - i), load(x + i + kWidth, count - i - kWidth)));
     }
     return {1.f, 0.f};
   }

@@ -13,6 +13,12 @@ bool is_zero(const float* x, int64_t count) {
   return sum(__builtin_convertvector(bits, Floats)) == 0;
 }
 
+float dot(const float* x, const float* y, int64_t count) {
+  Floats total{};
+  for (int64_t i = 0; i < count; i += kWidth) total += load(x + i, count - i) * load(y + i, count - i);
+  return sum(total);
+}
+
 float reciprocal_rms(const float* x, float mean, float eps, int64_t count) {
   Floats squares{};
   for (int64_t i = 0; i < count; i += kWidth) {
@@ -57,6 +63,12 @@ void swiglu(const float* x, int64_t count, float* y) {
   for (int64_t i = 0; i < count; i += kWidth) {
     const Floats gate = load(x + i, count - i);
     store(y + i, gate * sigmoid(gate) * load(x + count + i, count - i), count - i);
+  }
+}
+
+void geglu(const float* x, int64_t count, float* y) {
+  for (int64_t i = 0; i < count; i += kWidth) {
+    store(y + i, exact_gelu(load(x + i, count - i)) * load(x + count + i, count - i), count - i);
   }
 }
 

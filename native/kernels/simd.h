@@ -108,6 +108,13 @@ ALWAYS_INLINE Floats exp2(Floats x) {
 
 ALWAYS_INLINE Floats sigmoid(Floats x) { return 1.f / (1.f + exp2(lesser(splat(60.f), x * -kLog2e))); }
 
+// To fp32's rounding, by formula 7.1.26 of Abramowitz and Stegun for the normal distribution's tail.
+ALWAYS_INLINE Floats exact_gelu(Floats x) {
+  const Floats size = greater(x, -x), t = 1.f / (1.f + 0.23164189f * size);
+  const Floats p = ((((0.5307027f * t - 0.7265760f) * t + 0.7107069f) * t - 0.1422484f) * t + 0.1274148f) * t;
+  return greater(x, Floats{}) - size * p * exp2(x * x * (-0.5f * kLog2e));
+}
+
 // A minimax fit, within 2.2e-4 of the exact GELU: less than the rounding of the formats that use it.
 ALWAYS_INLINE Floats gelu(Floats x) {
   const Floats c = lesser(splat(4.f), greater(splat(-4.f), x));

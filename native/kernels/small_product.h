@@ -1,4 +1,4 @@
-// fp32 products of the small matrices inside attention, where a library call would cost more than the arithmetic.
+// Products of the small matrices inside attention, where a library call would cost more than the arithmetic.
 #pragma once
 
 #include "kernels/simd.h"
@@ -13,7 +13,7 @@ struct Strided {
   int64_t column_stride;
 };
 
-// c[m, n] = a[m, k] b[k, n], or += when `add` is set. n is a multiple of the vector width.
+// c[m, n] = a[m, k] b[k, n], or += when `add` is set. n is a multiple of the vector width, and k counts lanes.
 struct SmallProduct {
   Strided a;
   const float* b;
@@ -24,7 +24,7 @@ struct SmallProduct {
   bool add = false;
 };
 
-template <int Rows, int Vectors>
+template <class Lanes, int Rows, int Vectors>
 ALWAYS_INLINE void small_tile(const SmallProduct& p, int64_t row, int64_t column) {
   Floats sums[Rows][Vectors];
   float* c = p.c + row * p.c_stride + column;
@@ -37,7 +37,7 @@ ALWAYS_INLINE void small_tile(const SmallProduct& p, int64_t row, int64_t column
     UNROLLED for (int v = 0; v < Vectors; v++) right[v] = load(b + v * kWidth);
     UNROLLED for (int r = 0; r < Rows; r++) {
       const Floats left = splat(a[r * p.a.row_stride]);
-      UNROLLED for (int v = 0; v < Vectors; v++) sums[r][v] += left * right[v];
+      UNROLLED for (int v = 0; v < Vectors; v++) sums[r][v] = Lanes::add_products(sums[r][v], left, right[v]);
     }
   }
   UNROLLED for (int r = 0; r < Rows; r++) {
@@ -45,22 +45,24 @@ ALWAYS_INLINE void small_tile(const SmallProduct& p, int64_t row, int64_t column
   }
 }
 
-template <int Vectors>
+template <class Lanes, int Vectors>
 void small_columns(const SmallProduct& product, int64_t column) {
   const SmallProduct p = product;
   constexpr int kRows = 2 * Vectors <= kTileVectors ? 8 : kTileRows;
   int64_t row = 0;
-  for (; row + kRows <= p.m; row += kRows) small_tile<kRows, Vectors>(p, row, column);
-  if (row + 4 <= p.m) small_tile<4, Vectors>(p, row, column), row += 4;
-  if (row + 2 <= p.m) small_tile<2, Vectors>(p, row, column), row += 2;
-  if (row < p.m) small_tile<1, Vectors>(p, row, column);
+  for (; row + kRows <= p.m; row += kRows) small_tile<Lanes, kRows, Vectors>(p, row, column);
+  if (row + 4 <= p.m) small_tile<Lanes, 4, Vectors>(p, row, column), row += 4;
+  if (row + 2 <= p.m) small_tile<Lanes, 2, Vectors>(p, row, column), row += 2;
+  if (row < p.m) small_tile<Lanes, 1, Vectors>(p, row, column);
 }
 
+template <class Lanes>
 void small_product(const SmallProduct& p) {
   int64_t column = 0;
-  for (; column + kTileVectors * kWidth <= p.n; column += kTileVectors * kWidth) small_columns<kTileVectors>(p, column);
-  for (; column + 2 * kWidth <= p.n; column += 2 * kWidth) small_columns<2>(p, column);
-  if (column < p.n) small_columns<1>(p, column);
+  for (; column + kTileVectors * kWidth <= p.n; column += kTileVectors * kWidth)
+    small_columns<Lanes, kTileVectors>(p, column);
+  for (; column + 2 * kWidth <= p.n; column += 2 * kWidth) small_columns<Lanes, 2>(p, column);
+  if (column < p.n) small_columns<Lanes, 1>(p, column);
 }
 
 // to[column, row] = from[row, column], for one square of the vector width.

@@ -19,12 +19,19 @@ const Table KERNEL_SET{
 #else
     .bf16 = nullptr,
 #endif
-    .attend = attend,
+    .attention = {Singles::stage, attend<Singles>},
+#if defined(__AVX512BF16__)
+    .bf16_attention = {Pairs::stage, attend<Pairs>},
+#else
+    .bf16_attention = {},
+#endif
     .attend_backward = attend_backward,
     .is_zero = is_zero,
+    .dot = dot,
     .layer_norm = layer_norm,
     .rms_norm = rms_norm,
     .rms_norm_backward = rms_norm_backward,
+    .geglu = geglu,
     .swiglu = swiglu,
     .swiglu_backward = swiglu_backward,
     .rotate = rotate,

@@ -1,5 +1,5 @@
 // BERT and its post-norm relatives: DistilBERT, RoBERTa, XLM-R and DeBERTa-v2/v3.
-#include "models/encoder_network.h"
+#include "models/encoder_body.h"
 #include "ops/attention.h"
 
 namespace ragward {
@@ -32,7 +32,7 @@ at::Tensor distance_embeddings(const Spec& spec, const Weights& weights) {
 
 // The position terms depend on the weights alone, so they are projected once, here.
 RelativePositions project_distances(const at::Tensor& distances, const std::string& prefix, const Spec& spec,
-                                    const Weights& weights) {
+                                    const Weights& weights, bool narrow) {
   const int64_t hidden = spec.size("hidden");
   const auto project = [&](const std::string& role) {
     const std::string name = prefix + (spec.flag("sharePositionWeights") ? role : "pos_" + role);
@@ -41,7 +41,7 @@ RelativePositions project_distances(const at::Tensor& distances, const std::stri
         .view({distances.size(0), spec.size("heads"), -1})
         .to(weights.placement().device, weights.placement().activation_type());
   };
-  return {project("key").transpose(0, 1).contiguous(), project("query").permute({1, 2, 0}).contiguous()};
+  return RelativePositions::of(project("key"), project("query"), narrow);
 }
 
 class Bert final : public EncoderBody {
@@ -51,6 +51,7 @@ class Bert final : public EncoderBody {
     const int64_t hidden = spec.size("hidden"), heads = spec.size("heads"), inner = spec.size("intermediate");
     const double eps = spec.number("eps");
     const bool relative = spec.flag("relativePositions");
+    const bool narrow = Attention::can_narrow(w.placement(), w.gradients(), hidden / heads);
     words_ = w.embedding("embeddings.word_embeddings", spec.size("vocabulary"), hidden);
     if (spec.flag("positions")) {
       positions_ = w.tensor("embeddings.position_embeddings.weight", {spec.size("positions"), hidden});
@@ -69,7 +70,9 @@ class Bert final : public EncoderBody {
                         .kv_heads = heads,
                         .dim = hidden / heads,
                         .scale = 1 / std::sqrt((relative ? 3.0 : 1.0) * hidden / heads),
-                        .relative = relative ? project_distances(distances, self, spec, w) : RelativePositions{}},
+                        .narrow = narrow,
+                        .relative =
+                            relative ? project_distances(distances, self, spec, w, narrow) : RelativePositions{}},
           .attention_norm = w.layer_norm(p + "attention.output.LayerNorm", hidden, eps),
           .output_norm = w.layer_norm(p + "output.LayerNorm", hidden, eps),
       });
@@ -82,15 +85,19 @@ class Bert final : public EncoderBody {
     }
   }
 
-  at::Tensor forward(const Batch& batch, const std::shared_ptr<Layout>& layout) const override {
-    const at::Tensor embedded = embed(batch, *layout);
-    at::Tensor x = embedded;
-    for (const Layer& layer : layers_) {
+  at::Tensor forward(const Batch& batch, const std::shared_ptr<Layout>& whole,
+                     const AfterLayer& after_layer) const override {
+    const at::Tensor embedded = embed(batch, *whole);
+    Running running{embedded, whole};
+    auto& [x, layout] = running;
+    for (int64_t i = 0; i < std::ssize(layers_) && x.size(0) > 0; i++) {
+      const Layer& layer = layers_[i];
       x = layer.attention_norm(layer.attention_out(layer.attention({layer.qkv(x)}, layout), {.residual = x}));
       const at::Tensor inner =
           activation_ == "gelu" ? layer.expand(x, {.gelu = true}) : activate(layer.expand(x), activation_);
       x = layer.output_norm(layer.contract(inner, {.residual = x}));
-      if (convolution_ && &layer == &layers_.front()) x = convolution_->norm(x + convolve(embedded, batch));
+      if (convolution_ && i == 0) x = convolution_->norm(x + convolve(embedded, batch));
+      if (after_layer) after_layer(i + 1, running);
     }
     return x;
   }

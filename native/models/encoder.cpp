@@ -50,11 +50,11 @@ Encoder::Encoder(const Spec& spec, const TensorTable& table, const Placement& pl
   network_ = std::make_unique<EncoderNetwork>(spec, weights);
 }
 
-std::vector<float> Encoder::run(const Batch& batch) const {
+at::Tensor Encoder::run(const Batch& batch) const {
   network_->check(batch);
   const auto infer = [&](const Batch& part) {
     const c10::InferenceMode inference;
-    return download(network_->forward(part));
+    return finite_on_cpu(network_->forward(part));
   };
   if (!placement_.device.is_cpu()) return infer(batch);
 
@@ -62,23 +62,17 @@ std::vector<float> Encoder::run(const Batch& batch) const {
   // cache. With too few sequences for that, the threads share each operation instead.
   const std::vector<Share> shares = deal(batch, placement_.threads);
   if (!balances(shares, placement_.threads, std::ssize(batch.ids))) return infer(batch);
-  std::vector<std::vector<float>> outputs(batch.lengths.size());
+  std::vector<at::Tensor> outputs(batch.lengths.size());
   std::atomic<size_t> next = 0;
   at::parallel_for(0, placement_.threads, 1, [&](int64_t, int64_t) {
     for (size_t i; (i = next++) < shares.size();) {
       const auto& [part, sequences] = shares[i];
-      const std::vector<float> values = infer(part);
-      const size_t width = values.size() / (network_->pools() ? sequences.size() : part.ids.size());
-      auto from = values.begin();
-      for (const int64_t sequence : sequences) {
-        const auto to = from + width * (network_->pools() ? 1 : batch.lengths[sequence]);
-        outputs[sequence].assign(std::exchange(from, to), to);
-      }
+      const at::Tensor values = infer(part);
+      const std::vector<at::Tensor> each = network_->pools() ? values.split(1) : values.split_with_sizes(part.lengths);
+      for (size_t j = 0; j < each.size(); j++) outputs[sequences[j]] = each[j];
     }
   });
-  std::vector<float> result;
-  for (const auto& output : outputs) result.insert(result.end(), output.begin(), output.end());
-  return result;
+  return at::cat(outputs);
 }
 
 }  // namespace ragward

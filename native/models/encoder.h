@@ -9,7 +9,8 @@ class Encoder {
  public:
   Encoder(const Spec& spec, const TensorTable& table, const Placement& placement);
 
-  std::vector<float> run(const Batch& batch) const;
+  // Contiguous floats on the CPU.
+  at::Tensor run(const Batch& batch) const;
 
  private:
   const Placement placement_;

@@ -9,7 +9,8 @@ EncoderNetwork::EncoderNetwork(const Spec& spec, Weights& weights)
       types_(std::max<int64_t>(1, spec.size("types"))),
       pooling_(spec.text("pooling")),
       head_activation_(spec.text("headActivation")),
-      body_(spec.text("family") == "modernbert" ? make_modernbert(spec, weights) : make_bert(spec, weights)) {
+      body_(spec.text("family") == "modernbert" ? make_modernbert(spec, weights) : make_bert(spec, weights)),
+      exits_(spec, weights) {
   const int64_t hidden = spec.size("hidden"), labels = spec.size("labels");
   if (labels == 0) return;
   if (head_activation_ != "none") dense_ = weights.exact_linear("head.dense", hidden, hidden);
@@ -25,6 +26,7 @@ void EncoderNetwork::check(const Batch& batch) const {
 
 at::Tensor EncoderNetwork::forward(const Batch& batch) const {
   const auto layout = Layout::of_lengths(batch.lengths, device_);
+  if (exits_) return exits_.forward(*body_, classifier_, batch, layout);
   at::Tensor x = pool(body_->forward(batch, layout), *layout);
   if (dense_) x = activate(dense_(x), head_activation_);
   if (norm_.weight.defined()) x = norm_(x);

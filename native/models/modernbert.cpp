@@ -1,5 +1,5 @@
 // ModernBERT: pre-norm, rotary positions, gated feed-forward layers, and local attention between the global layers.
-#include "models/encoder_network.h"
+#include "models/encoder_body.h"
 #include "ops/attention.h"
 
 namespace ragward {
@@ -35,12 +35,13 @@ class ModernBert final : public EncoderBody {
                         .kv_heads = heads,
                         .dim = hidden / heads,
                         .scale = 1 / std::sqrt(hidden / heads),
-                        .window = static_cast<int64_t>(spec.list("windows").at(i))},
+                        .window = static_cast<int64_t>(spec.list("windows").at(i)),
+                        .narrow = Attention::can_narrow(w.placement(), w.gradients(), hidden / heads)},
       });
     }
   }
 
-  at::Tensor forward(const Batch& batch, const std::shared_ptr<Layout>& layout) const override {
+  at::Tensor forward(const Batch& batch, const std::shared_ptr<Layout>& layout, const AfterLayer&) const override {
     const Rotary global(layout->positions(), global_, 1), local(layout->positions(), local_, 1);
     at::Tensor x = first_norm_(words_(upload(batch.ids, global_.device())));
     for (const Layer& layer : layers_) {

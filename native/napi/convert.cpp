@@ -77,10 +77,14 @@ PlacementRequest to_request(const Napi::Value& value) {
           .free_bytes = to_number(value, "freeBytes")};
 }
 
-Napi::Value to_js(Napi::Env env, const std::vector<float>& values) {
+Napi::Value to_js(Napi::Env env, std::span<const float> values) {
   auto array = Napi::Float32Array::New(env, values.size());
   std::ranges::copy(values, array.Data());
   return array;
+}
+
+Napi::Value to_js(Napi::Env env, const at::Tensor& values) {
+  return to_js(env, std::span(values.const_data_ptr<float>(), values.numel()));
 }
 
 Napi::Value to_js(Napi::Env env, const Placement& placement) {

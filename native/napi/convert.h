@@ -3,6 +3,8 @@
 
 #include <napi.h>
 
+#include <span>
+
 #include "models/batch.h"
 #include "models/spec.h"
 #include "models/weights.h"
@@ -17,7 +19,8 @@ Spec to_spec(const Napi::Value& value);
 TensorTable to_table(const Napi::Value& value);
 PlacementRequest to_request(const Napi::Value& value);
 
-Napi::Value to_js(Napi::Env env, const std::vector<float>& values);
+Napi::Value to_js(Napi::Env env, std::span<const float> values);
+Napi::Value to_js(Napi::Env env, const at::Tensor& values);  // contiguous floats on the CPU
 Napi::Value to_js(Napi::Env env, const Placement& placement);
 
 }  // namespace ragward

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "ops/aten_attention.h"
 #include "ops/differentiable.h"
 #include "runtime/cpu.h"
 
@@ -27,6 +28,9 @@ struct FusedAttention {
   Tensors sources;
   std::shared_ptr<Layout> layout;
 
+  const kernels::AttentionFormat& format() const {
+    return a.narrow ? cpu_kernels().bf16_attention : cpu_kernels().attention;
+  }
   int64_t stride() const { return (a.heads + 2 * a.kv_heads) * a.dim; }
   int64_t query_column(int64_t head) const { return head * (a.heads / a.kv_heads) * a.dim; }
   int64_t key_column(int64_t head) const { return (a.heads + head) * a.dim; }
@@ -36,7 +40,7 @@ struct FusedAttention {
     const at::Tensor out = at::empty({sources[0].size(0), a.heads * a.dim}, at::kFloat);
     float* data = out.data_ptr<float>();
     each_task([&](const Sequence& sequence, int64_t index, const kernels::Head& head, float*) {
-      cpu_kernels().attend(head, data + sequence.own().begin * head.out_stride + query_column(index));
+      format().attend(head, data + sequence.own().begin * head.out_stride + query_column(index));
     });
     return out;
   }
@@ -91,10 +95,13 @@ struct FusedAttention {
         const Sequence& sequence = *sequences[task / a.kv_heads];
         const int64_t index = task % a.kv_heads;
         const float* own = data[0] + sequence.own().begin * stride();
-        each_key(sequence, [&](int64_t row, int64_t source, int64_t key) {
-          std::copy_n(data[source] + row * stride() + key_column(index), dim, k + key * dim);
-          std::copy_n(data[source] + row * stride() + value_column(index), dim, v + key * dim);
-        });
+        int64_t staged = 0;
+        for (const auto [source, begin, count] : sequence.context) {
+          const float* row = data[source] + begin * stride();
+          format().stage({row + key_column(index), row + value_column(index), stride(), count}, dim, k + staged,
+                         v + staged);
+          staged += count * dim;
+        }
         const kernels::RelativeHead relative = relative_head(index);
         run(sequence, index,
             {.q = own + query_column(index),
@@ -103,7 +110,7 @@ struct FusedAttention {
              .group = a.heads / a.kv_heads,
              .k = k,
              .v = v,
-             .kv_stride = dim,
+
              .keys = sequence.length(),
              .dim = dim,
              .scale = static_cast<float>(a.scale),
@@ -125,48 +132,20 @@ struct FusedAttention {
   }
 };
 
-at::Tensor visible_keys(const Attention& a, Layout::Padded& padded) {
-  at::Tensor& mask = padded.masks[{a.causal, a.window}];
-  if (mask.defined()) return mask;
-  mask = padded.present;
-  if (a.causal) mask = mask & (padded.distances >= 0);
-  if (a.window) mask = mask & (padded.distances.abs() < a.window);
-  return mask;
-}
-
-at::Tensor relative_scores(const Attention& a, const at::Tensor& q, const at::Tensor& k, const at::Tensor& distances) {
-  const int64_t length = k.size(2), first = a.relative.keys.size(1) / 2 - length;
-  const at::Tensor index = (distances + length).expand({-1, a.heads, -1, -1});
-  const at::Tensor by_query = q.matmul(a.relative.keys.narrow(1, first, 2 * length).mT()).gather(3, index);
-  const at::Tensor by_key = k.matmul(a.relative.queries.narrow(2, first, 2 * length)).gather(3, index.mT()).mT();
-  return (by_query + by_key) * a.scale;
-}
-
-// One call of ATen's fused attention over the whole batch, padded for this operation alone.
-at::Tensor padded_attention(const Attention& a, const Tensors& sources, Layout& layout) {
-  Layout::Padded& padded = layout.padded();
-  const int64_t count = std::ssize(layout.sequences()), width = a.heads * a.dim;
-  const auto by_head = [&](const at::Tensor& rows, int64_t heads) {
-    return rows.view({count, -1, heads, a.dim}).transpose(1, 2);
-  };
-  Tensors parts;
-  for (const at::Tensor& source : sources) parts.push_back(source.slice(1, width));
-  const at::Tensor all = parts.size() == 1 ? parts[0] : at::cat(parts);
-  const at::Tensor q = by_head(sources[0].slice(1, 0, width).index_select(0, padded.queries), a.heads);
-  Tensors kv = by_head(all.index_select(0, padded.keys), 2 * a.kv_heads).chunk(2, 1);
-  if (a.heads != a.kv_heads) {
-    for (at::Tensor& part : kv) part = part.repeat_interleave(a.heads / a.kv_heads, 1);
-  }
-  at::Tensor mask = visible_keys(a, padded);
-  if (a.relative.keys.defined()) mask = relative_scores(a, q, kv[0], padded.distances).masked_fill(~mask, -INFINITY);
-  const at::Tensor out = at::scaled_dot_product_attention(q, kv[0], kv[1], mask, 0, false, a.scale);
-  return out.transpose(1, 2).reshape({-1, width}).index_select(0, padded.unpad);
-}
-
 }  // namespace
 
+RelativePositions RelativePositions::of(const at::Tensor& keys, const at::Tensor& queries, bool narrow) {
+  const auto lanes = [&](const at::Tensor& x) { return narrow ? x.to(at::kBFloat16).view(at::kFloat) : x; };
+  return {lanes(keys).transpose(0, 1).contiguous(), lanes(queries).permute({1, 2, 0}).contiguous()};
+}
+
+bool Attention::can_narrow(const Placement& placement, Gradients gradients, int64_t dim) {
+  return placement.device.is_cpu() && placement.precision != Precision::fp32 && gradients == Gradients::none &&
+         cpu_kernels().bf16_attention.attend && dim % (2 * kernels::kHeadMultiple) == 0;
+}
+
 at::Tensor Attention::operator()(const Tensors& sources, const std::shared_ptr<Layout>& layout) const {
-  if (!sources[0].is_cpu() || dim % kernels::kHeadMultiple != 0) return padded_attention(*this, sources, *layout);
+  if (!sources[0].is_cpu() || dim % kernels::kHeadMultiple != 0) return aten_attention(*this, sources, *layout);
   const FusedAttention fused{*this, sources, layout};
   return differentiable(
       sources, [&] { return fused.forward(); }, [fused](const at::Tensor& d_out) { return fused.backward(d_out); });

@@ -39,6 +39,13 @@ at::Tensor Layout::first_rows() const {
   return upload(rows, positions_.device());
 }
 
+const at::Tensor& Layout::bounds() {
+  if (bounds_.defined()) return bounds_;
+  std::vector<int64_t> rows{0};
+  for (const Sequence& sequence : sequences_) rows.push_back(rows.back() + sequence.own().count);
+  return bounds_ = upload(rows, positions_.device()).to(at::kInt);
+}
+
 Layout::Padded& Layout::padded() {
   if (padded_.queries.defined()) return padded_;
   std::vector<int64_t> starts(source_rows_.size()), queries, keys, unpad, lengths;

@@ -42,13 +42,15 @@ class Layout {
   int64_t longest() const { return longest_; }
   const at::Tensor& positions() const { return positions_; }
   at::Tensor first_rows() const;
+  // int32: the first row of each sequence, and then the number of rows.
+  const at::Tensor& bounds();
   Padded& padded();
 
  private:
   std::vector<Sequence> sequences_;
   std::vector<int64_t> source_rows_;
   int64_t longest_ = 0;
-  at::Tensor positions_;
+  at::Tensor positions_, bounds_;
   Padded padded_;
 };
 

@@ -19,7 +19,21 @@ void infer_shapes(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   }
 }
 
+// FlashAttention has no CPU form to run, so this checks what it asks of packed arguments.
+void check_flash_attention(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  const std::vector<c10::IValue> given = torch::jit::pop(*stack, op.schema().arguments().size());
+  for (int i = 0; i < 5; i++) {
+    const at::Tensor& x = given[i].toTensor();
+    const bool is_bounds = i >= 3;
+    TORCH_CHECK(x.is_meta() && x.stride(-1) == 1 && x.dim() == (is_bounds ? 1 : 3) &&
+                    x.scalar_type() == (is_bounds ? at::kInt : at::kBFloat16),
+                "FlashAttention would refuse its argument ", i);
+  }
+  stack->insert(stack->end(), op.schema().returns().size(), given[0].toTensor().contiguous());
+}
+
 TORCH_LIBRARY_IMPL(aten, Meta, library) {
+  library.impl("_flash_attention_forward", torch::CppFunction::makeFromBoxedFunction<&check_flash_attention>());
   for (const char* name : {"index_select", "linalg_solve_triangular", "native_layer_norm", "abs", "where.self",
                            "_safe_softmax", "flip", "masked_fill.Scalar", "convolution", "relu"}) {
     library.impl(name, torch::CppFunction::makeFromBoxedFunction<&infer_shapes>());

@@ -91,6 +91,32 @@ class KernelMatrix final : public PackedMatrix {
   at::Tensor panels_, scales_, sums_, bias_;
 };
 
+// A head's few outputs. oneDNN would compile, and keep, a kernel for each number of rows that it meets.
+class NarrowMatrix final : public PackedMatrix {
+ public:
+  static constexpr int64_t kMostOutputs = 8;
+
+  NarrowMatrix(const at::Tensor& weight, const at::Tensor& bias)
+      : weight_(weight.to(at::kFloat).contiguous()), bias_(bias.defined() ? bias : at::zeros({weight.size(0)})) {}
+
+  at::Tensor multiply(const at::Tensor& x, const Epilogue& epilogue) const override {
+    const int64_t rows = x.size(0), outputs = weight_.size(0), inputs = weight_.size(1);
+    at::Tensor y = at::empty({rows, outputs}, at::kFloat);
+    const float *in = x.const_data_ptr<float>(), *w = weight_.const_data_ptr<float>(),
+                *b = bias_.const_data_ptr<float>();
+    float* out = y.data_ptr<float>();
+    for (int64_t row = 0; row < rows; row++) {
+      for (int64_t i = 0; i < outputs; i++)
+        *out++ = cpu_kernels().dot(in + row * inputs, w + i * inputs, inputs) + b[i];
+    }
+    if (epilogue.gelu) y = at::gelu(y);
+    return epilogue.residual.defined() ? y.add_(epilogue.residual) : y;
+  }
+
+ private:
+  const at::Tensor weight_, bias_;
+};
+
 class OneDnnMatrix final : public PackedMatrix {
  public:
   OneDnnMatrix(const at::Tensor& weight, const at::Tensor& bias, at::ScalarType type)
@@ -127,6 +153,7 @@ std::shared_ptr<PackedMatrix> PackedMatrix::pack(const at::Tensor& weight, const
   const kernels::Table& cpu = cpu_kernels();
   if (precision == Precision::int8) return std::make_shared<KernelMatrix>(weight, bias, *cpu.int8, true);
   if (precision == Precision::fp32) {
+    if (weight.size(0) <= NarrowMatrix::kMostOutputs) return std::make_shared<NarrowMatrix>(weight, bias);
     return at::hasMKLDNN() ? std::make_shared<OneDnnMatrix>(weight, bias, at::kFloat) : nullptr;
   }
   if (cpu_has_amx()) return std::make_shared<OneDnnMatrix>(weight, bias, at::kBFloat16);

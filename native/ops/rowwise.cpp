@@ -82,7 +82,8 @@ at::Tensor activate(const at::Tensor& x, const std::string& activation) {
 
 at::Tensor gated(const at::Tensor& x, const std::string& activation) {
   const int64_t width = x.size(1) / 2;
-  if (!x.is_cpu() || activation != "silu") {
+  const bool by_gelu = activation == "gelu" && !tracked(x);
+  if (!x.is_cpu() || !(by_gelu || activation == "silu")) {
     const Tensors halves = x.chunk(2, 1);
     return activate(halves[0], activation) * halves[1];
   }
@@ -90,8 +91,9 @@ at::Tensor gated(const at::Tensor& x, const std::string& activation) {
       {x},
       [&] {
         const float* in = floats(x);
+        const auto kernel = by_gelu ? cpu_kernels().geglu : cpu_kernels().swiglu;
         return map_rows({x.size(0), width}, width,
-                        [&](int64_t row, float* y) { cpu_kernels().swiglu(in + 2 * row * width, width, y); });
+                        [&](int64_t row, float* y) { kernel(in + 2 * row * width, width, y); });
       },
       [x, width](const at::Tensor& dy) {
         return map_gradient_rows(dy, x, 2 * width, [&](const float* d, const float* in, float* dx) {

@@ -11,6 +11,8 @@ kernels::Table choose() {
   if (capability == "AVX512" && __builtin_cpu_supports("avx512vnni")) {
     kernels::Table table = kernels::avx512;
     if (!__builtin_cpu_supports("avx512bf16")) table.bf16 = nullptr;
+    // Intel's processors multiply pairs of bf16 no faster than floats.
+    if (!table.bf16 || __builtin_cpu_is("intel")) table.bf16_attention = {};
     return table;
   }
   if (capability.starts_with("AVX")) return kernels::avx2;

@@ -89,14 +89,18 @@ at::Tensor upload(std::span<const int64_t> values, at::Device device) {
   return host.to(device, at::kLong, /*non_blocking=*/true);
 }
 
-std::vector<float> download(const at::Tensor& values) {
-  if (values.is_meta()) return std::vector<float>(values.numel());
+at::Tensor finite_on_cpu(const at::Tensor& values) {
+  if (values.is_meta()) return at::zeros(values.sizes(), at::kFloat);
   const at::Tensor host = values.detach().to(at::kFloat).cpu().contiguous();
-  std::vector<float> result(host.data_ptr<float>(), host.data_ptr<float>() + host.numel());
-  if (!std::ranges::all_of(result, [](float value) { return std::isfinite(value); })) {
+  if (!std::isfinite(host.sum().item<float>())) {
     throw Error("MODEL", "The model gave a number that is not finite. Check its weights, or use precision 'fp32'.");
   }
-  return result;
+  return host;
+}
+
+std::vector<float> download(const at::Tensor& values) {
+  const at::Tensor host = finite_on_cpu(values);
+  return {host.const_data_ptr<float>(), host.const_data_ptr<float>() + host.numel()};
 }
 
 }  // namespace ragward

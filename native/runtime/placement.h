@@ -38,6 +38,7 @@ Placement place(const PlacementRequest& request);
 at::Tensor upload(std::span<const int64_t> values, at::Device device);
 
 // The one synchronisation of a call. A result that is not finite is an error, never a score.
+at::Tensor finite_on_cpu(const at::Tensor& values);
 std::vector<float> download(const at::Tensor& values);
 
 }  // namespace ragward

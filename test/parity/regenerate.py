@@ -35,6 +35,9 @@ ENCODERS = {
                                 dict(DEBERTA, num_attention_heads=4, max_relative_positions=20, conv_kernel_size=3,
                                      conv_act="gelu")),
     "modernbert": (hf.ModernBertForSequenceClassification, dict(MODERNBERT, classifier_pooling="mean")),
+    # Heads of 32 multiply in bf16 pairs, on a processor that has them.
+    "deberta-v3-wide-heads": (hf.DebertaV2ForTokenClassification, dict(DEBERTA, num_attention_heads=1, position_buckets=16)),
+    "modernbert-wide-heads": (hf.ModernBertForTokenClassification, dict(MODERNBERT, num_attention_heads=1)),
     "modernbert-narrow-heads": (hf.ModernBertForSequenceClassification, dict(MODERNBERT, num_attention_heads=4)),
 }
 
