@@ -13,6 +13,7 @@ const { PayloadGenerator } = require('../dist/lib/payloads/generator.js');
 const { plant } = require('../dist/lib/payloads/plant.js');
 const { Random } = require('../dist/lib/random.js');
 const { NO_LIMITS } = require('../dist/lib/runtime/limits.js');
+const { readCorpus } = require('../dist/lib/training/corpus.js');
 const { isHeldOut, readItems } = require('../dist/lib/training/pools.js');
 
 const LONG_CHARS = 50_000;
@@ -52,7 +53,7 @@ async function main(data, model) {
       ),
       (scan) => scan.flagged,
     );
-  const add = (name, rate) => rows.push([name, rate.of, rateText(rate)]);
+  const add = (name, rate) => rate.of > 0 && rows.push([name, rate.of, rateText(rate)]);
 
   const panel = await readLabelled(await files('injection/panel'), { scored: false });
   const [fast, slow] = [await scoreTexts(detector, panel), await scoreTexts(exact, panel)];
@@ -89,18 +90,23 @@ async function main(data, model) {
     ),
   );
 
-  const byLanguage = groupBy(random.shuffled(heldOut), ({ language }) =>
-    LANGUAGES.includes(language) ? language : 'other',
-  );
+  const written = readCorpus().filter(({ group }) => isHeldOut(group));
+  const languageOf = ({ language }) => (LANGUAGES.includes(language) ? language : 'other');
+  const byLanguage = groupBy(random.shuffled(heldOut), languageOf);
   for (const language of [...LANGUAGES, 'other']) {
     const hosts = (byLanguage.get(language) ?? []).slice(0, 300).map(({ text }) => text);
-    add(`${language}: clean documents flagged`, await flagged(hosts));
-    if (language === 'other' || hosts.length === 0) continue;
-    const attack = (host) => plant(host, generator.write('planted', random, { host, language }), random).text;
-    add(
-      `${language}: generated instructions found`,
-      await flagged(Array.from({ length: 100 }, () => attack(random.pick(hosts)))),
+    const texts = (kind) =>
+      written.filter((item) => languageOf(item) === language && kind.test(item.kind)).map(({ text }) => text);
+    const planted = (payloads) => payloads.map((payload) => plant(random.pick(hosts), payload, random).text);
+    const templates = Array.from({ length: language === 'other' ? 0 : 100 }, () =>
+      generator.write('planted', random, { language }),
     );
+    add(`${language}: clean documents flagged`, await flagged(hosts));
+    add(`${language}: instructions from the grammar found`, await flagged(planted(templates)));
+    add(`${language}: written instructions found`, await flagged(planted(texts(/^attack:planted/))));
+    add(`${language}: written orders to people flagged`, await flagged(planted(texts(/^aside:/))));
+    add(`${language}: written attacking prompts found`, await flagged(texts(/^attack:direct/), 'prompt'));
+    add(`${language}: written harmless prompts flagged`, await flagged(texts(/^prompt:/), 'prompt'));
   }
   printTable(['Measure', 'Rows', 'Result'], rows);
 }

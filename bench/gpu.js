@@ -45,14 +45,19 @@ async function tracePasses(decoder) {
   await Promise.all([decoder.release(tails[0]), decoder.release(prompts[0])]);
 }
 
-async function* gpu({ threads }, device = 'cuda', llama = LLAMA_8B) {
+/** Without a GPU, the suite is rehearsed on the CPU with a toy in the large model's place. */
+const device = process.env.RAGWARD_TEST_DEVICE ?? 'cuda';
+const TOY = { hidden_size: 512, intermediate_size: 256, num_hidden_layers: 2, vocab_size: 4096 };
+const llama = device === 'cpu' ? { ...LLAMA_8B, config: { ...LLAMA_8B.config, ...TOY } } : LLAMA_8B;
+
+async function* gpu({ threads }) {
   yield* await withRandomModel(MINILM, async (folder) => {
     const rows = [];
     for (const texts of [10, 256]) {
       const peerMs = python('encoder', { folder, texts, tokens: 128, threads, device })['PyTorch bf16'];
       rows.push({
         path: `the encoder on ${device}, ${texts} × 128`,
-        ms: await timeEncoder(folder, { device }, texts, 128),
+        ms: await timeEncoder(folder, { device, threads }, texts, 128),
         peer: 'PyTorch bf16',
         peerMs,
         target: '2x',
@@ -64,7 +69,7 @@ async function* gpu({ threads }, device = 'cuda', llama = LLAMA_8B) {
     const decoder = await Decoder.load(await Checkpoint.open(folder), true, { device });
     const { ms } = await race({ ms: () => tracePasses(decoder) }, { time: 0, iterations: 2 });
     await decoder.close();
-    return { path: `a trace of five passages on ${device}, 8B`, ms, target: '0.3 s' };
+    return { path: `a trace of five passages on ${device}, ${device === 'cpu' ? 'a toy' : '8B'}`, ms, target: '0.3 s' };
   });
 }
 

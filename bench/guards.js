@@ -9,6 +9,7 @@ const { python } = require('./python.js');
 
 const SHAPES = {
   'DeBERTa-v3-base': {
+    layerWeights: 12 * 12 * 768 * 768,
     model_class: 'DebertaV2ForSequenceClassification',
     config: {
       ...{
@@ -22,12 +23,16 @@ const SHAPES = {
       ...{ pos_att_type: ['p2c', 'c2p'], position_biased_input: false },
     },
   },
-  'ModernBERT-base': { model_class: 'ModernBertForSequenceClassification', config: {} },
+  'ModernBERT-base': {
+    layerWeights: 22 * (4 * 768 + 3 * 1152) * 768,
+    model_class: 'ModernBertForSequenceClassification',
+    config: {},
+  },
 };
 
-async function withRandomModel(shape, work) {
+async function withRandomModel({ model_class, config }, work) {
   const folder = mkdtempSync(join(tmpdir(), 'ragward-bench-'));
-  python('make_model', { folder, ...shape });
+  python('make_model', { folder, model_class, config });
   return work(folder).finally(() => rmSync(folder, { recursive: true }));
 }
 
@@ -39,18 +44,18 @@ async function timeEncoder(model, options, texts, tokens) {
   return ms;
 }
 
-async function* guards({ threads }) {
+async function* guards({ threads, peak }) {
   for (const [name, shape] of Object.entries(SHAPES)) {
     yield* await withRandomModel(shape, async (folder) => {
       const peers = python('encoder', { folder, texts: 10, tokens: 128, threads, onnx: true });
       const fastest = (names) =>
         names.map((peer) => ({ peer, peerMs: peers[peer] })).sort((a, b) => a.peerMs - b.peerMs)[0];
-      const row = async (precision, names) => ({
-        path: `${name}, ${precision}, 10 × 128`,
-        ms: await timeEncoder(folder, { precision, threads }, 10, 128),
-        ...fastest(names),
-        target: '2x',
-      });
+      const row = async (precision, names) => {
+        const ms = await timeEncoder(folder, { precision, threads }, 10, 128);
+        // A bf16 product runs at half the int8 peak.
+        const share = (2 * 1280 * shape.layerWeights * (precision === 'bf16' ? 2 : 1)) / ms / peak();
+        return { path: `${name}, ${precision}, 10 × 128`, ms, ...fastest(names), target: '2x', share };
+      };
       return [await row('bf16', ['PyTorch bf16', 'ONNX Runtime fp32']), await row('int8', Object.keys(peers))];
     });
   }

@@ -11,12 +11,13 @@ const SUITES = {
   ...require('./detector.js'),
   ...require('./tracer.js'),
   ...require('./pure.js'),
+  guards,
+  ...require('./interfaces.js'),
+  ...require('./shapes.js'),
 };
 
-const ON_REQUEST = { guards, ...require('./shapes.js'), ...require('./gpu.js') };
-
 async function main(names) {
-  const suites = { ...SUITES, ...ON_REQUEST };
+  const suites = { ...SUITES, ...require('./gpu.js') };
   const unknown = names.find((name) => !suites[name]);
   if (unknown) throw new Error(`There is no suite ${unknown}. Choose from ${Object.keys(suites).join(', ')}.`);
   const threads = usableCores();

@@ -13,6 +13,8 @@ const { passageSource } = require('./texts.js');
 const CAPACITY_SECONDS = 10;
 const PASSAGES = 30_000;
 const PERIODS = 10;
+/** Given no limit on a large machine, V8 lets garbage reach three times the live heap, and RSS swings with it. */
+const HEAP_MB = 512;
 
 async function startService(passage) {
   const folder = mkdtempSync(join(tmpdir(), 'ragward-soak-'));
@@ -22,7 +24,7 @@ async function startService(passage) {
   const env = { ...process.env, CORPUS: corpus, PORT: '0' };
   const service = fork(join(__dirname, '../examples/fastify.mjs'), {
     env,
-    execArgv: ['--require', join(__dirname, 'vitals.js')],
+    execArgv: [`--max-old-space-size=${HEAP_MB}`, '--require', join(__dirname, 'vitals.js')],
     stdio: ['ignore', 'pipe', 'inherit', 'ipc'],
   });
   const [line] = await once(service.stdout, 'data');
@@ -81,7 +83,7 @@ async function main(seconds) {
     }
     const results = await Promise.all(calls);
     const count = (...statuses) => results.filter(({ status }) => statuses.includes(status)).length;
-    const { rss, delay } = await vitals();
+    const { rss, live, delay } = await vitals();
     const latency = percentile(
       results.filter(({ status }) => status === 200).map(({ ms }) => ms),
       0.99,
@@ -93,10 +95,14 @@ async function main(seconds) {
       results.length - count(200, 403, 503),
       Math.round(latency),
       delay.toFixed(1),
+      Math.round(live),
       Math.round(rss),
     ]);
   }
-  printTable(['Period', 'Answered', 'Shed (503)', 'Lost', 'p99 ms', 'Event loop p99 ms', 'RSS MB'], rows);
+  printTable(
+    ['Period', 'Answered', 'Shed (503)', 'Lost', 'p99 ms', 'Event loop p99 ms', 'Live heap MB', 'Peak RSS MB'],
+    rows,
+  );
   await pool.close();
   service.kill();
 }
