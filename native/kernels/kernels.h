@@ -101,6 +101,7 @@ struct Table {
   AttentionFormat bf16_attention;  // empty where there is none. Its heads are multiples of 2 * kHeadMultiple
   void (*attend_backward)(const Head&, const HeadGradients&);
   bool (*is_zero)(const float* x, int64_t count);
+  void (*accumulate)(const float* x, int64_t count, float* total);
   float (*dot)(const float* x, const float* y, int64_t count);
   void (*layer_norm)(const float* x, const float* weight, const float* bias, float eps, int64_t count, float* y);
   void (*rms_norm)(const float* x, const float* weight, float eps, int64_t count, float* y);

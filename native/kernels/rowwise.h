@@ -13,6 +13,11 @@ bool is_zero(const float* x, int64_t count) {
   return sum(__builtin_convertvector(bits, Floats)) == 0;
 }
 
+void accumulate(const float* x, int64_t count, float* total) {
+  for (int64_t i = 0; i < count; i += kWidth)
+    store(total + i, load(total + i, count - i) + load(x + i, count - i), count - i);
+}
+
 float dot(const float* x, const float* y, int64_t count) {
   Floats total{};
   for (int64_t i = 0; i < count; i += kWidth) total += load(x + i, count - i) * load(y + i, count - i);

@@ -27,6 +27,7 @@ const Table KERNEL_SET{
 #endif
     .attend_backward = attend_backward,
     .is_zero = is_zero,
+    .accumulate = accumulate,
     .dot = dot,
     .layer_norm = layer_norm,
     .rms_norm = rms_norm,

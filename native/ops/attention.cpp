@@ -52,7 +52,8 @@ struct FusedAttention {
       gradients.push_back(source.requires_grad() ? at::zeros_like(source) : at::Tensor());
       data.push_back(source.requires_grad() ? gradients.back().data_ptr<float>() : nullptr);
     }
-    std::mutex shared_keys;
+    std::vector<std::mutex> shared_keys(a.kv_heads);
+    const auto accumulate = cpu_kernels().accumulate;
     const int64_t out_stride = d_out.size(1);
     const float* out = d_out.const_data_ptr<float>();
     const auto wanted = [&](const Sequence& sequence) {
@@ -65,12 +66,12 @@ struct FusedAttention {
           std::fill_n(spare, 2 * head.keys * dim, 0.f);
           cpu_kernels().attend_backward(head, {out + begin * out_stride + query_column(index),
                                                data[0] + begin * stride() + query_column(index), dk, dv});
-          const std::lock_guard lock(shared_keys);
+          const std::lock_guard lock(shared_keys[index]);
           each_key(sequence, [&](int64_t row, int64_t source, int64_t key) {
             if (!data[source]) return;
             float *k = data[source] + row * stride() + key_column(index), *v = k + a.kv_heads * dim;
-            for (int64_t i = 0; i < dim; i++) k[i] += dk[key * dim + i];
-            for (int64_t i = 0; i < dim; i++) v[i] += dv[key * dim + i];
+            accumulate(dk + key * dim, dim, k);
+            accumulate(dv + key * dim, dim, v);
           });
         },
         wanted);
@@ -83,6 +84,8 @@ struct FusedAttention {
     for (const Sequence& sequence : layout->sequences()) {
       if (!wanted || wanted(sequence)) sequences.push_back(&sequence);
     }
+    // Longest first, so that the threads finish together.
+    std::ranges::stable_sort(sequences, std::greater(), [](const Sequence* one) { return one->own().count; });
     std::vector<const float*> data;
     for (const at::Tensor& source : sources) data.push_back(source.const_data_ptr<float>());
     const int64_t tasks = std::ssize(sequences) * a.kv_heads, dim = a.dim, most = layout->longest() * dim;
