@@ -131,7 +131,7 @@ async function* overheads({ passage, threads }) {
       ours: () => guard.inspect({ query, documents: first() }),
       peer: () => Promise.all([detector.scan([query], { role: 'prompt' }), detector.scan(second())]),
     },
-    { time: 1500 },
+    { rounds: 21 },
   );
   yield { path: 'guard.inspect, ten passages', ms: ms.ours, peer: 'its two scans', peerMs: ms.peer, target: '0.97x' };
 

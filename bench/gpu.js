@@ -67,7 +67,7 @@ async function* gpu({ threads }) {
   });
   yield await withRandomModel(llama, async (folder) => {
     const decoder = await Decoder.load(await Checkpoint.open(folder), true, { device });
-    const { ms } = await race({ ms: () => tracePasses(decoder) }, { time: 0, iterations: 2 });
+    const { ms } = await race({ ms: () => tracePasses(decoder) }, { rounds: 3, time: 0 });
     await decoder.close();
     return { path: `a trace of five passages on ${device}, ${device === 'cpu' ? 'a toy' : '8B'}`, ms, target: '0.3 s' };
   });

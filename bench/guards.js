@@ -39,7 +39,7 @@ async function withRandomModel({ model_class, config }, work) {
 async function timeEncoder(model, options, texts, tokens) {
   const encoder = await Encoder.load(await Checkpoint.open(model), options);
   const sequences = Array.from({ length: texts }, () => ({ ids: Array.from({ length: tokens }, (_, i) => 2000 + i) }));
-  const { ms } = await race({ ms: () => encoder.run(sequences) }, { time: 0, iterations: 2 });
+  const { ms } = await race({ ms: () => encoder.run(sequences) }, { rounds: 3, time: 0 });
   await encoder.close();
   return ms;
 }

@@ -46,7 +46,7 @@ async function* adapters({ passage, threads }) {
     const runners = Object.entries(paths).map(([name, run]) => [name, () => run(texts)]);
     const { scan, ...ms } = await race(
       { scan: () => detector.scan(texts), ...Object.fromEntries(runners) },
-      { time: 200, iterations: 3 },
+      { rounds: 3 },
     );
     for (const name in ms)
       yield { path: `${name}, ${count} × ${words} words`, ms: ms[name], peer: 'detector.scan', peerMs: scan };

@@ -2,7 +2,6 @@
 const { setTimeout } = require('node:timers/promises');
 const { Bench } = require('tinybench');
 
-const ROUNDS = 3;
 /** Lets the last runner's threads stop spinning. */
 const SETTLE_MS = 120;
 
@@ -15,12 +14,12 @@ function percentile(values, level) {
 }
 
 /** The median milliseconds a call of each runner, by name. */
-async function race(runners, { time = 500, iterations = 5 } = {}) {
+async function race(runners, { rounds = 9, time = 200, iterations = 2 } = {}) {
   const medians = Object.fromEntries(Object.keys(runners).map((name) => [name, []]));
-  for (let round = 0; round < ROUNDS; round++) {
+  for (let round = 0; round < rounds; round++) {
     for (const [name, run] of Object.entries(runners)) {
       await setTimeout(SETTLE_MS);
-      const bench = new Bench({ time, iterations, warmupTime: 0, warmupIterations: 2, throws: true }).add(name, run);
+      const bench = new Bench({ time, iterations, warmupTime: 0, warmupIterations: 1, throws: true }).add(name, run);
       const [{ result }] = await bench.run();
       medians[name].push(result.latency.p50);
     }

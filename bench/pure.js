@@ -42,7 +42,7 @@ async function* metrics() {
   const [million, some] = [rows(1e6), rows(1e4)];
   const ms = await race(
     { evaluate: () => evaluate(million), bootstrap: () => bootstrap(some) },
-    { time: 0, iterations: 2 },
+    { rounds: 3, time: 0 },
   );
   yield {
     path: 'evaluate, a million scores',
