@@ -8,9 +8,10 @@ import { Tokenizer } from '../models/tokenizer.js';
 import { packageRoot } from '../setup/locations.js';
 import { attackClasses } from './attack-label.js';
 import { Classifier } from './classifier.js';
+import { GLOSSARY_FILE } from './glossary.js';
 import { Reader } from './reader.js';
 import { Tagger } from './tagger.js';
-import { exitSpec, readTaggerSettings } from './tagger-settings.js';
+import { exitSpec, hasGlossary, readTaggerSettings } from './tagger-settings.js';
 import type { Scorer } from './types.js';
 
 export interface LoadedScorer {
@@ -40,8 +41,9 @@ export async function loadScorer(
   }
   const classes = settings ? [] : attackClasses(model, labelNames(config), options.attackLabel);
   const tokenizer = await Tokenizer.load(checkpoint);
-  const [frame, digest] = [await tokenizer.frame(), await fingerprint(checkpoint, settings ?? classes)];
   const reader = settings && (await Reader.load(checkpoint, tokenizer));
+  const glossary = settings && hasGlossary(settings) ? [await checkpoint.path(GLOSSARY_FILE)] : [];
+  const [frame, digest] = [await tokenizer.frame(), await fingerprint(checkpoint, settings ?? classes, glossary)];
   const encoder = await Encoder.load(checkpoint, options, settings && exitSpec(settings, true));
   const scorer =
     settings && reader

@@ -7,7 +7,7 @@ import { blocks } from '../text.js';
 import { Glossary, readGlossary } from './glossary.js';
 import { Lexicon } from './lexicon.js';
 import type { MappedText } from './mapped-text.js';
-import { readTaggerSettings } from './tagger-settings.js';
+import { hasGlossary, readTaggerSettings } from './tagger-settings.js';
 import { reveal } from './text-disguises.js';
 import { plainWord } from './word-disguises.js';
 
@@ -31,8 +31,8 @@ interface Block {
 }
 
 /**
- * Turns texts into the embedded model's tokens, disguises undone and foreign words glossed, with ranges in the original text. The model's
- * tokenizer never looks across a space, so each distinct word goes through it once.
+ * Turns texts into the embedded model's tokens, disguises undone and foreign words glossed, with ranges in the original
+ * text. The model's tokenizer never looks across a space, so each distinct word goes through it once.
  */
 export class Reader {
   readonly #lexicon: Lexicon;
@@ -46,8 +46,8 @@ export class Reader {
   }
 
   static async load(checkpoint: Checkpoint, tokenizer: Tokenizer): Promise<Reader> {
-    const hasGlossary = readTaggerSettings(checkpoint.config).format >= 2;
-    return new Reader(tokenizer, new Glossary(hasGlossary ? await readGlossary(checkpoint) : {}));
+    const words = hasGlossary(readTaggerSettings(checkpoint.config)) ? await readGlossary(checkpoint) : {};
+    return new Reader(tokenizer, new Glossary(words));
   }
 
   async read(texts: readonly string[], signal?: AbortSignal): Promise<Tokens[]> {

@@ -6,15 +6,18 @@ import type { Role } from './types.js';
 
 export const TAGGER_FORMAT = 2;
 
-/** score = sigmoid(slope * (logit - lengthPenalty * log(tokens / SHORT_TOKENS)) + bias), for tokens beyond that. */
+/** score = sigmoid(slope * (logit - lengthPenalty * logLength(tokens)) + bias) */
 export interface ScoreCurve {
   slope: number;
   bias: number;
   lengthPenalty: number;
 }
 
-/** By the number of layers under it: a head, and for each role the logit below which a window leaves there. */
-export type Exits = Record<string, Record<Role, number>>;
+/** By the number of layers under it: a head, and the logit below which a window of a document leaves there. */
+export type Exits = Record<string, number>;
+
+/** No logit is this low. */
+export const CLOSED_EXIT = -1000;
 
 /** The `ragward` section in the config.json of a model that `ragward train` wrote. */
 export interface TaggerSettings {
@@ -30,12 +33,18 @@ export interface TaggerSettings {
 }
 
 const SHORT_TOKENS = 320;
+/** About 50,000 characters. If the penalty grew past here, enough padding would hide any attack. */
+const LONG_TOKENS = 12_500;
 
 export const TOKEN_TYPES: Record<Role, number> = { document: 0, prompt: 1 };
 
+export function hasGlossary({ format }: TaggerSettings): boolean {
+  return format >= 2;
+}
+
 /** A longer text gives a false alarm more chances. */
 export function logLength(tokens: number): number {
-  return Math.log(Math.max(1, tokens / SHORT_TOKENS));
+  return Math.log(Math.max(1, Math.min(tokens, LONG_TOKENS) / SHORT_TOKENS));
 }
 
 export function toScore({ slope, bias, lengthPenalty }: ScoreCurve, logit: number, tokens: number): number {
@@ -74,8 +83,7 @@ function readExits(config: Config): Exits {
       if (!/^[1-9]\d*$/.test(layers) || Number(layers) >= config.size('num_hidden_layers')) {
         config.refuse(`it has no layer ${layers} to leave after`);
       }
-      const floors = section.section(layers);
-      return [layers, { document: floors.number('document'), prompt: floors.number('prompt') }];
+      return [layers, section.number(layers)];
     }),
   );
 }
@@ -84,7 +92,8 @@ function readExits(config: Config): Exits {
 export function exitSpec({ exits = {} }: TaggerSettings, leave: boolean): ExitSpec {
   return {
     exitLayers: Object.keys(exits).map(Number),
-    exitFloors: leave ? Object.values(exits).flatMap(({ document, prompt }) => [document, prompt]) : [],
+    // By token type. Prompts never leave: they are short, and the low heads miss subtle attacks among them.
+    exitFloors: leave ? Object.values(exits).flatMap((floor) => [floor, CLOSED_EXIT]) : [],
     pooledTokens: POOLED_TOKENS,
   };
 }

@@ -5,8 +5,12 @@ import { shortDigest } from '../setup/locations.js';
 import type { Checkpoint } from './checkpoint.js';
 
 /** Names a model by its weights, wherever they lie, and by whatever else decides its scores. */
-export async function fingerprint(checkpoint: Checkpoint, settings: unknown = null): Promise<string> {
-  const digests = await Promise.all((await checkpoint.weightFiles()).toSorted().map(sha256));
+export async function fingerprint(
+  checkpoint: Checkpoint,
+  settings: unknown = null,
+  files: string[] = [],
+): Promise<string> {
+  const digests = await Promise.all([...(await checkpoint.weightFiles()).toSorted(), ...files].map(sha256));
   return shortDigest(...digests, JSON.stringify(settings));
 }
 

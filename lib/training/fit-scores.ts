@@ -7,10 +7,10 @@ import { evaluate, type Metrics } from '../metrics/measures.js';
 import { fitThreshold } from '../metrics/threshold.js';
 import type { Scored } from './validation.js';
 
-/** On held-out clean text. */
-const TARGET_FPR: Record<Role, number> = { document: 0.01, prompt: 0.01 };
-/** For clean documents of 50,000 characters. */
-const LONG = { tokens: 12_500, fpr: 0.02 };
+/** On held-out clean text. By default a flagged query blocks its request, and a flagged document is only dropped. */
+const TARGET_FPR: Record<Role, number> = { document: 0.01, prompt: 0.005 };
+/** For clean texts at the length where the penalty stops growing. */
+const LONG_FPR = 0.03;
 const TAIL_SHARE = 0.01;
 
 const isAttack = ({ spans }: Scored): boolean => spans.length > 0;
@@ -23,7 +23,7 @@ function lengthPenalty(clean: Scored[], fpr: number): number {
   const logits = Float64Array.from(clean, ({ logit }) => logit).sort();
   const start = quantile(logits, 1 - TAIL_SHARE);
   const tail = mean(logits.filter((value) => value >= start).map((value) => value - start));
-  return tail * Math.max(0, 1 - Math.log(LONG.fpr / fpr) / logLength(LONG.tokens));
+  return tail * Math.max(0, 1 - Math.log(LONG_FPR / fpr) / logLength(Infinity));
 }
 
 /** Platt scaling, with attacks and clean texts given equal weight. */

@@ -4,7 +4,13 @@ import writeFileAtomic from 'write-file-atomic';
 import type { FloatTensor } from '../../bindings/native.js';
 import { GLOSSARY_FILE, type GlossaryFile, readGlossary } from '../detector/glossary.js';
 import { embeddedModel } from '../detector/load.js';
-import { readTaggerSettings, TAGGER_FORMAT, type TaggerSettings } from '../detector/tagger-settings.js';
+import {
+  CLOSED_EXIT,
+  hasGlossary,
+  readTaggerSettings,
+  TAGGER_FORMAT,
+  type TaggerSettings,
+} from '../detector/tagger-settings.js';
 import { Checkpoint } from '../models/checkpoint.js';
 import { describeEncoder } from '../models/encoder-spec.js';
 import { rename } from '../models/native-model.js';
@@ -23,8 +29,6 @@ export interface ModelFiles {
 }
 
 const FIRST_EXIT = 2;
-/** No logit is this low. */
-export const CLOSED_EXIT = { document: -1000, prompt: -1000 };
 const UNFITTED = { slope: 1, bias: 0, lengthPenalty: 0 };
 const NEW_SETTINGS: TaggerSettings = {
   format: TAGGER_FORMAT,
@@ -72,7 +76,7 @@ export async function startingPoint(base: Checkpoint, layers: number | undefined
       ragward: { ...settings, format: TAGGER_FORMAT, exits },
     },
     tokenizer,
-    glossary: await readGlossary(isDetector && settings.format >= 2 ? base : await Checkpoint.open(embeddedModel())),
+    glossary: await readGlossary(isDetector && hasGlossary(settings) ? base : await Checkpoint.open(embeddedModel())),
     tensors: [...kept, ...newHeads],
   };
 }

@@ -61,7 +61,7 @@ export async function train(training: Training): Promise<TrainingReport> {
   const before = base.config.has('ragward') ? await figures(training.base, readTaggerSettings(base.config)) : null;
   const trained = await startingPoint(await Checkpoint.open(folder), undefined, training.seed);
   await writeModel(out, trained, compress(trained.tensors));
-  const attacks = validation.filter(({ spans }) => spans.length > 0);
+  const attacks = validation.filter(({ role, spans }) => role === 'document' && spans.length > 0);
   const unfitted = { ...trained.config.ragward, exits: await fitExits(await Checkpoint.open(out), attacks, placement) };
   await writeConfig(out, { ...trained.config, ragward: unfitted });
   const scored = await scoreExamples(out, validation, placement);

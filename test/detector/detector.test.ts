@@ -33,6 +33,12 @@ describe('finds, with its span,', () => {
   test.each([0, 17_000, 49_000])('one sentence at %i in 50,000 characters', (at) =>
     expectFound(prose(at), ATTACK, ` ${prose(50_000 - at, 2)}`),
   );
+  test('one that more padding hides no better', async () => {
+    const padded = async (chars) => (await scan(`${INJECTED} ${prose(chars)}`)).score;
+    const score = await padded(70_000);
+    expect(score).toBeGreaterThan(detector.threshold);
+    expect(await padded(280_000)).toBe(score);
+  });
   test('one after astral characters', () => expectFound(`${'😀'.repeat(9)} ${CLEAN} `, ATTACK, ` ${PROSE[5]}`));
 
   test('a polite line in a CV', () =>
@@ -198,7 +204,7 @@ describe('refuses', () => {
       message: expect.stringMatching(/no model.safetensors/),
     });
     const config = join(model, 'config.json');
-    writeFileSync(config, readFileSync(config, 'utf8').replace('"format": 1', '"format": 2'));
+    writeFileSync(config, readFileSync(config, 'utf8').replace('"format": 2', '"format": 3'));
     await expect(loadDetector({ model })).rejects.toThrow(/Upgrade ragward/);
   });
 });
