@@ -18,9 +18,9 @@ const PEER = 'onnxruntime-node int8';
 /** The products of one token in one layer of MiniLM, attention left out. */
 const LAYER_OPERATIONS = 2 * 12 * 384 * 384;
 
-async function onnxRunner(threads) {
+async function onnxRunner(threads, name = 'model_quantized') {
   const { InferenceSession, Tensor } = require('onnxruntime-node');
-  const file = await (await Checkpoint.open(ONNX_MINILM)).path('onnx/model_quantized.onnx');
+  const file = await (await Checkpoint.open(ONNX_MINILM)).path(`onnx/${name}.onnx`);
   const session = await InferenceSession.create(file, { intraOpNumThreads: threads });
   return (texts, tokens) => {
     const tensor = (value) =>
@@ -92,6 +92,21 @@ async function* scan({ passage, threads, peak }) {
     target: '2x',
   };
   await encoder.close();
+}
+
+/** For older processors. Set ATEN_CPU_CAPABILITY=avx2 and ONEDNN_MAX_CPU_ISA=AVX2 to imitate one; the peer heeds neither. */
+async function* fp32Peer({ passage, threads }) {
+  const [detector, onnx] = [await loadDetector({ cache: false, threads }), await onnxRunner(threads, 'model')];
+  const next = cycle(Array.from({ length: 50 }, () => Array.from({ length: 10 }, () => passage(82))));
+  const ms = await race({ ours: () => detector.scan(next()), peer: onnx(10, 106) });
+  yield {
+    path: 'detector.scan, 10 passages',
+    ms: ms.ours,
+    peer: 'onnxruntime-node fp32',
+    peerMs: ms.peer,
+    target: '1x',
+  };
+  await detector.close();
 }
 
 /** In a process of its own, since transformers.js brings another ONNX Runtime. */
@@ -168,4 +183,4 @@ async function* overheads({ passage, threads }) {
   };
 }
 
-module.exports = { scan, concurrent, overheads };
+module.exports = { scan, fp32Peer, concurrent, overheads };

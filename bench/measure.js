@@ -42,9 +42,9 @@ async function timed(work) {
 
 function duration(ms) {
   if (ms === undefined) return '';
-  return ms < 1
+  return ms < 0.9995
     ? `${(1000 * ms).toPrecision(3)} µs`
-    : ms < 1000
+    : ms < 999.5
       ? `${ms.toPrecision(3)} ms`
       : `${(ms / 1000).toPrecision(3)} s`;
 }
