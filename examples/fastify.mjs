@@ -1,5 +1,5 @@
 // A small RAG service with history, streaming and a tool.
-//   node examples/fastify.mjs
+//   node --max-old-space-size=512 examples/fastify.mjs
 //   curl -N localhost:3000/chat -H 'content-type: application/json' -d '{"session":"a","question":"When is the pool open?"}'
 // Set LLM_URL and LLM_MODEL to answer with any OpenAI-compatible endpoint, and CORPUS to a JSON array of texts.
 import { readFileSync } from 'node:fs';

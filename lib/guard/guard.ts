@@ -84,6 +84,8 @@ function guardOf(
   release: () => Promise<void>,
 ): Guard {
   const gate = new Gate('guard', limits.plain);
+  // A tool result belongs to a request that is under way. In one queue, new requests would crowd it out and waste that work.
+  const toolGate = new Gate('guard', limits.plain);
   const policyOf = (options: InspectOptions): Required<Policy> => {
     checkOptions('the call options', options, ['policy', 'signal']);
     return resolvePolicy(options.policy, basePolicy);
@@ -130,12 +132,15 @@ function guardOf(
       const gathered = gather(value, limits.plain);
       return traced(
         'toolResult',
-        () => gate.run(options.signal, (signal) => inspectToolResult(parts.detector, gathered, injection, signal)),
+        () => toolGate.run(options.signal, (signal) => inspectToolResult(parts.detector, gathered, injection, signal)),
         ({ verdict, findings }) => ({ verdict, strings: gathered.strings.length, findings: findings.length }),
       ) as Promise<ToolResultInspection<T>>;
     },
 
-    stats: () => ({ ...parts.detector.stats(), queueDepth: gate.active }),
-    close: () => gate.close(release),
+    stats: () => ({ ...parts.detector.stats(), queueDepth: gate.active + toolGate.active }),
+    close() {
+      const toolsDone = toolGate.close(async () => {});
+      return gate.close(() => toolsDone.then(release));
+    },
   };
 }

@@ -6,7 +6,7 @@ export interface Limits {
   maxChars?: number;
   /** Documents in one call. Default 1,000, and 100 when the call is traced. */
   maxDocuments?: number;
-  /** Calls in flight; one more rejects with `OVERLOADED`. Default 1,024. */
+  /** Calls in flight; one more rejects with `OVERLOADED`. Default 1,024. A guard counts tool results apart. */
   maxQueue?: number;
   /** A call that takes longer rejects with `TIMEOUT`. No limit by default. */
   timeoutMs?: number;

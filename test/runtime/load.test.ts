@@ -18,6 +18,22 @@ describe('a guard under load', () => {
     await guard.close();
   });
 
+  test('keeps a queue for tool results, which new requests cannot fill, and closes both', async () => {
+    const guard = await createGuard({ limits: { maxQueue: 1 } });
+    const calls = [
+      ...[1, 2].map(() => guard.inspect(request(CLEAN))),
+      ...[1, 2].map(() => guard.inspectToolResult(prose(20_000))),
+    ];
+    expect(guard.stats().queueDepth).toBe(2);
+    const closed = guard.close();
+    const outcomes = await Promise.allSettled([...calls, guard.inspectToolResult(CLEAN)]);
+    expect(outcomes.map(({ value, reason }) => value?.verdict ?? reason.code)).toEqual([
+      ...['clean', 'OVERLOADED'],
+      ...['clean', 'OVERLOADED', 'CLOSED'],
+    ]);
+    await closed;
+  });
+
   test('lets short calls and timers past a long document', async () => {
     const guard = await createGuard();
     let [ticks, finished] = [0, false];
