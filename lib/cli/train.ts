@@ -24,7 +24,7 @@ interface Flags extends ModelFlags {
 
 const BASE_MODEL = 'sentence-transformers/all-MiniLM-L6-v2';
 const FROM_SCRATCH = { steps: 5000, learningRate: 1.5e-4 };
-const ADAPTING = { steps: 120, learningRate: 8e-5 };
+const ADAPTING = { steps: 120, learningRate: 3e-5 };
 
 async function readPools(paths: string[], heldOutSources: string[]): Promise<Split> {
   const items = [...(await readItems(paths)), ...readCorpus()];
@@ -46,7 +46,6 @@ async function run(flags: Flags): Promise<void> {
     base: flags.model ?? (data ? BASE_MODEL : embeddedModel()),
     steps: flags.steps ?? defaults.steps,
     learningRate: flags.learningRate ?? defaults.learningRate,
-
     refit: Boolean(data),
   });
   if (flags.json) return printJson({ model: out, ...report });
